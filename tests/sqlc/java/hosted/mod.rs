@@ -6,6 +6,7 @@ mod failures;
 mod placement;
 mod scala;
 mod signatures;
+mod stacks;
 mod streams;
 
 use sqlc::Session;

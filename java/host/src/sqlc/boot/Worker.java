@@ -7,7 +7,14 @@ import java.util.concurrent.locks.LockSupport;
 
 /** The thread at the far end of one channel. All of a user's code runs on such threads. */
 public final class Worker extends Thread {
-    private static final long STACK_BYTES = 4 << 20;
+    /**
+     * More than four times any usual stack, so that glibc gives it to no other kind of thread afterwards.
+     *
+     * <p>HotSpot leaves a thread's guard zone unreadable when the thread ends. If a native thread and then a smaller
+     * Java thread reuse the stack, the zone comes to lie a page higher. The next worker would meet that page above its
+     * own zone, and the process would die of SIGSEGV where a StackOverflowError is due.
+     */
+    private static final long STACK_BYTES = 33 << 20;
     private static final long EXIT_POLL_NANOS = 50_000_000;
     /** A constant, so that it can be sent when the heap is full. */
     private static final String ENDED = "its thread in the JVM has ended, probably for an OutOfMemoryError";

@@ -7,6 +7,7 @@ use sqlc::arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use sqlc::function::{ArgumentType, Arguments, FunctionContext, FunctionError, Properties, ScalarFunction, Signature};
 use sqlc::{Error, Query, Result, Session, Statement, Type, Value};
 
+use crate::differential::fence::fenced;
 use crate::support::{cells, session};
 
 /// A batch whose columns are all nullable.
@@ -43,9 +44,10 @@ pub fn lines(query: &Query, batches: &[RecordBatch]) -> Vec<String> {
 }
 
 /// What a fresh run gives for one batch of `t`: the rows that it delivers, and then perhaps an error.
+/// With `FENCED=1`, it is given a [`fenced`] copy.
 pub fn push(query: &Query, batch: &RecordBatch) -> (Vec<String>, Option<Error>) {
-    let mut batches = Vec::new();
-    let outcome = query.start().unwrap().push("t", batch, |batch| {
+    let (copy, mut batches) = (std::env::var_os("FENCED").map(|_| fenced(batch, 0)), Vec::new());
+    let outcome = query.start().unwrap().push("t", copy.as_ref().unwrap_or(batch), |batch| {
         batches.push(batch);
         Ok(())
     });

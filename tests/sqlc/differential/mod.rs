@@ -2,6 +2,8 @@
 //!
 //! Each seed stands for one query. `SEED` is the first and `SEEDS` their number, so `SEED=17 SEEDS=1` repeats a fault.
 
+mod bounds;
+pub mod fence;
 mod flink;
 mod functions;
 mod generate;

@@ -8,6 +8,7 @@ use sqlc::arrow_array::RecordBatch;
 use sqlc::{Column, Session};
 use sqlc_runtime::connector::{Morsel, Scan, ScanRequest, Source};
 
+use super::fence::fenced;
 use super::generate::{self, COLUMNS, Dialect, TABLES};
 use crate::support::session;
 
@@ -40,7 +41,7 @@ pub fn register(session: &mut Session, seed: u64, dialect: Dialect) {
     }
 }
 
-/// A table in morsels of two batches, so that even a few rows are shared out among threads.
+/// A table in morsels of two batches, so that even a few rows are shared out among threads. Each batch is [`fenced`].
 struct Pieces(RecordBatch);
 
 impl Source for Pieces {
@@ -55,7 +56,8 @@ impl Source for Pieces {
     fn scan(&self, request: &ScanRequest) -> sqlc::Result<Scan> {
         let (all, size) = (self.0.project(&request.columns)?, request.batch_size);
         let starts = (0..all.num_rows()).step_by(size);
-        let batches: Vec<_> = starts.map(|start| all.slice(start, size.min(all.num_rows() - start))).collect();
+        let batches: Vec<_> =
+            starts.map(|start| fenced(&all.slice(start, size.min(all.num_rows() - start)), start)).collect();
         let morsels: Vec<_> = batches.chunks(2).map(<[_]>::to_vec).collect();
         Ok(Box::new(morsels.into_iter().map(|morsel| Ok(Box::new(morsel.into_iter().map(Ok)) as Morsel))))
     }

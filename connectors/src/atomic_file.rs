@@ -3,11 +3,11 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use sqlc_runtime::Result;
+use sqlc_runtime::{Result, lock};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::input::io_error;
@@ -33,7 +33,7 @@ struct Packer(Arc<Mutex<GzEncoder<Arc<File>>>>);
 
 impl Packer {
     fn encoder(&self) -> MutexGuard<'_, GzEncoder<Arc<File>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The traits through which functions written in another language plug in.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,12 +10,22 @@ use sqlc_runtime::connector::Connector;
 use sqlc_runtime::function::{ArgumentType, BatchFunction, Properties, Resident};
 use sqlc_runtime::lookup::Lookup;
 use sqlc_runtime::operators::Action;
-use sqlc_runtime::{Column, InvalidResults, Result, Type};
+use sqlc_runtime::{Column, Error, InvalidResults, Result, Type};
 
 use crate::Settings;
 
 /// Begins the feature of an unsupported error that another placement of functions may mend. A reason follows it.
 pub const DECLINED: &str = "functions that need a JVM; ";
+
+/// The error that has a statement [tried again](Settings::until_accepted), with this reason in its settings.
+pub fn declined(reason: impl Display) -> Error {
+    Error::unsupported(format!("{DECLINED}{reason}"))
+}
+
+/// The reason, if the error came of [`declined`].
+pub fn why_declined(error: &Error) -> Option<&str> {
+    error.message().split_once(DECLINED).map(|(_, reason)| reason)
+}
 
 /// What `CREATE FUNCTION ... AS 'class' LANGUAGE name` stands for.
 pub trait Language: Send + Sync {
@@ -87,7 +98,7 @@ pub struct Global {
 
 impl Global {
     /// Whether two functions' copies are of the same variables, and may differ.
-    pub fn clashes_with(&self, other: &Self) -> bool {
+    pub(crate) fn clashes_with(&self, other: &Self) -> bool {
         self.name == other.name
             && (self.is_copy || other.is_copy)
             && (self.changes || other.changes || self.digest.zip(other.digest).is_some_and(|(own, other)| own != other))

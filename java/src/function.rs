@@ -5,14 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use sqlc_frontend::Settings;
 use sqlc_frontend::external::{ExternalCall, Global};
 use sqlc_runtime::function::FunctionContext;
-use sqlc_runtime::{InvalidResults, Result};
+use sqlc_runtime::{InvalidResults, Result, lock};
 
 use crate::archive::{ClassPath, Jar};
 use crate::hosted::{Effects, Environment, Question, Site, Told, Workspace};
 use crate::language::Java;
-use crate::program::Program;
+use crate::program::{Program, calls};
 use crate::signature::{Chosen, FunctionClass};
-use crate::{calls, lock};
 
 /// How many hosted sites are kept. A function that infers its types has one for each list of literals.
 const MOST_SITES: usize = 256;

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sqlc_frontend::Settings;
-use sqlc_frontend::external::DECLINED;
+use sqlc_frontend::external::why_declined;
 use sqlc_runtime::{Error, ErrorKind, InvalidResults, Result};
 
 use crate::archive::ClassPath;
 use crate::function::Function;
 use crate::language::Java;
-use crate::signature::{Source, kind_of};
+use crate::signature::{Outline, Source};
 
 /// A function class in a JAR.
 #[derive(Clone, Debug)]
@@ -63,36 +63,51 @@ impl Java {
         let mut names: Vec<_> = class_path.jars()[0].class_names().collect();
         names.sort_unstable();
         let inspect = |name: &str| {
-            let kind = kind_of(&class_path, name)?;
-            let function = Function::read(self, class_path.clone(), name, settings);
-            let listed = function.and_then(|function| signatures(&function));
-            let signatures =
-                listed.unwrap_or_else(|error| vec![(String::new(), Outlook::Refused(error.message().into()))]);
+            let Outline { kind, serves_connectors, signatures } = Outline::read(&class_path, name)?;
+            let function = Function::read(self, class_path.clone(), name, settings)
+                .and_then(|function| function.class.require_callable().map(|()| function));
+            let signatures = match function {
+                Ok(function) => outlooks(&function, signatures),
+                Err(_) if serves_connectors => {
+                    alike(signatures, Outlook::Hosted("only a connector can call it".into()))
+                }
+                Err(refusal) => alike(signatures, Outlook::Refused(refusal.message().into())),
+            };
             Some(Inspected { class: name.replace('/', "."), kind, signatures })
         };
         Ok(names.into_iter().filter_map(inspect).collect())
     }
 }
 
-fn signatures(function: &Function) -> Result<Vec<(String, Outlook)>> {
-    function.class.require_callable()?;
-    let only = |outlook| Ok(vec![(String::new(), outlook)]);
-    if let Some(reason) = function.class.needs_jvm() {
-        return only(Outlook::Hosted(format!("it {reason}")));
-    } else if function.class.source == Source::Inference {
-        return only(Outlook::Unknown("getTypeInference gives the types of each call, on the JVM".into()));
-    }
-    let outlook = |error: Error| match (error.kind(), error.message().split_once(DECLINED)) {
-        (_, Some((_, reason))) => Outlook::Hosted(reason.to_owned()),
+/// The same outlook for each signature.
+fn alike(mut signatures: Vec<String>, outlook: Outlook) -> Vec<(String, Outlook)> {
+    signatures.resize(signatures.len().max(1), String::new());
+    signatures.into_iter().map(|signature| (signature, outlook.clone())).collect()
+}
+
+fn outlooks(function: &Function, signatures: Vec<String>) -> Vec<(String, Outlook)> {
+    let overloads = match (function.class.needs_jvm(), function.class.source, function.class.overloads()) {
+        (Some(reason), ..) => return alike(signatures, Outlook::Hosted(format!("it {reason}"))),
+        (_, Source::Inference, _) => {
+            return alike(
+                signatures,
+                Outlook::Unknown("getTypeInference gives the types of each call, on the JVM".into()),
+            );
+        }
+        (.., Err(refusal)) => return alike(signatures, Outlook::Refused(refusal.message().into())),
+        (.., Ok(overloads)) => overloads,
+    };
+    let outlook = |error: Error| match (error.kind(), why_declined(&error)) {
+        (_, Some(reason)) => Outlook::Hosted(reason.to_owned()),
         (ErrorKind::Unsupported | ErrorKind::Internal, None) => {
             Outlook::Hosted(format!("it has {}", crate::program::reason(&error)))
         }
         (ErrorKind::Data, None) => Outlook::Unknown(format!("starting it fails: {}", error.message())),
         (_, None) => Outlook::Refused(error.message().to_owned()),
     };
-    let all = function.class.overloads()?.typical_calls().map(|(signature, chosen)| {
+    let all = overloads.typical_calls().map(|(signature, chosen)| {
         let translated = chosen.and_then(|chosen| function.translate(chosen, InvalidResults::Refuse));
         (signature, translated.map_or_else(outlook, |_| Outlook::Translated))
     });
-    Ok(all.collect())
+    all.collect()
 }

@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 use sqlc_frontend::Settings;
 use sqlc_frontend::external::{Declared, Jars, Language, Loaded, Setting};
 use sqlc_runtime::connector::Connector;
-use sqlc_runtime::{Error, Result, did_you_mean};
+use sqlc_runtime::{Error, Result, did_you_mean, lock};
 
 use crate::archive::{ClassPath, Jar};
 use crate::function::Function;
 use crate::hosted::{CLASS_PATH, OPTIONS, Workspaces, find_connector};
-use crate::lock;
 use crate::placement::{EXECUTION, Placement};
 use crate::program::Compile;
 

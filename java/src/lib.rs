@@ -3,9 +3,7 @@
 //! `signature` reads what a class takes and gives, and `placement` decides how its calls run. Both ways give the same
 //! answers. Only `hosted` starts a JVM within the process, and only for a call that needs one.
 
-mod accumulator;
 mod archive;
-mod calls;
 mod class;
 mod crossing;
 #[cfg(any(feature = "jvm", test))]
@@ -19,21 +17,12 @@ mod machine;
 mod placement;
 mod program;
 mod reference;
-mod rows;
 mod signature;
-mod site;
 mod translate;
 mod wtf8;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use inspect::{Inspected, Outlook};
 pub use jdk::declared_methods;
 pub use language::Java;
 pub use program::Compile;
 pub use reference::{mend_flink, reference_command};
-
-/// What this crate's locks guard is whole at every moment.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -3,16 +3,17 @@
 use std::sync::{Arc, Mutex};
 
 use sqlc_frontend::Settings;
-use sqlc_frontend::external::{BatchKind, DECLINED, ExternalBody, ExternalCall, Global, Loaded, NamedParameter};
+use sqlc_frontend::external::{
+    BatchKind, ExternalBody, ExternalCall, Global, Loaded, NamedParameter, declined, why_declined,
+};
 use sqlc_runtime::function::ArgumentType;
 use sqlc_runtime::operators::Action;
-use sqlc_runtime::{Column, Error, ErrorKind, InvalidResults, Result, Type};
+use sqlc_runtime::{Column, Error, ErrorKind, InvalidResults, Result, Type, lock};
 
-use crate::calls::{row_of_observed, unhinted_row};
 use crate::function::Function;
 use crate::hosted::{self, Asked, Environment, Hosted, Question, Site, Told, Workspace};
-use crate::lock;
-use crate::rows::Rows;
+use crate::program::calls::{row_of_observed, unhinted_row};
+use crate::program::rows::Rows;
 use crate::signature::{Chosen, Gives, Source};
 
 pub(crate) const EXECUTION: &str = "sqlc.java.execution";
@@ -68,7 +69,7 @@ impl Placement {
     }
 
     fn decline(&self, what: &str) -> Error {
-        Error::unsupported(format!("{DECLINED}{} {what}", self.function.class.java_name()))
+        declined(format!("{} {what}", self.function.class.java_name()))
     }
 
     fn workspace(&self, reason: &str) -> Result<Arc<Workspace>> {
@@ -107,8 +108,7 @@ impl Placement {
             reason.starts_with(&format!("{class} "))
                 || globals.iter().any(|own| reason.contains(&format!(" share {},", own.name)))
         };
-        let declined = self.declined.iter().find(concerns_it);
-        declined.map_or(Ok(translated), |reason| Err(Error::unsupported(format!("{DECLINED}{reason}"))))
+        self.declined.iter().find(concerns_it).map_or(Ok(translated), |reason| Err(declined(reason)))
     }
 
     /// `chosen` is what sqlc's reader makes of the call, which holds if Flink makes nothing of it.
@@ -191,8 +191,8 @@ impl Placement {
     /// Why the translator or the reader has given up, in words that follow "since".
     fn reason(&self, refusal: &Error) -> String {
         let (class, message, lacks) = (self.function.class.java_name(), refusal.message(), Error::unsupported(""));
-        match (message.split_once(DECLINED), message.split_once(lacks.message())) {
-            (Some((_, reason)), _) => reason.to_owned(),
+        match (why_declined(refusal), message.split_once(lacks.message())) {
+            (Some(reason), _) => reason.to_owned(),
             (None, Some((_, feature))) => format!("{class} has {feature}"),
             (None, None) if refusal.kind() == ErrorKind::Internal => format!("the translator fails on {class}"),
             (None, None) => format!("only Flink can read the signatures of {class}"),

@@ -1,27 +1,17 @@
-//! Rewrites a plan into a cheaper one, by an ordered list of small rules.
+//! Rewrites a bound plan into a cheaper one that is ready to be compiled.
+//!
+//! [`optimize`] applies the `rules` in their order, and then `streaming` puts in the operators of streams.
+//! [`distribute()`] cuts a finished plan into stages for a cluster.
 //!
 //! Invariants, which each rule's opening comment argues for:
 //! - No rule changes a result, or makes an error appear. Errors may vanish.
 //! - A function that keeps state or isn't deterministic is called on the same rows, in the same order, unless
 //!   nothing uses its result.
 
-mod ask_ahead;
-mod choose_join_keys;
 mod conjuncts;
 mod distribute;
-mod drop_unused;
-mod drop_watermarks;
 mod estimate;
-mod find_top_n;
-mod fold_constants;
-mod fuse_windows;
-mod merge_projections;
-mod order_conjuncts;
-mod order_joins;
-mod push_calls;
-mod push_filters;
-mod push_into_scans;
-mod spare_lookups;
+mod rules;
 mod streaming;
 
 use std::collections::BTreeSet;
@@ -31,40 +21,6 @@ pub use distribute::{Cut, Input, Placement, distribute};
 use sqlc_frontend::{Evaluator, Expr, Plan};
 use sqlc_runtime::Result;
 pub use streaming::Planned;
-
-/// A rewrite of a whole plan.
-struct Rule {
-    name: &'static str,
-    /// Whether `'sqlc.optimizer' = 'false'` turns it off. The others are part of what a query means.
-    optional: bool,
-    apply: fn(Plan, &mut Context<'_>) -> Plan,
-}
-
-const DROP_UNUSED: Rule = Rule { name: "drop unused columns", optional: false, apply: drop_unused::apply };
-
-const RULES: &[Rule] = &[
-    // Before any filter has moved in between the two.
-    Rule { name: "fuse windows", optional: false, apply: fuse_windows::apply },
-    // Before folding, which would run a call that nothing uses.
-    DROP_UNUSED,
-    Rule { name: "fold constants", optional: false, apply: fold_constants::apply },
-    Rule { name: "find Top-N", optional: false, apply: find_top_n::apply },
-    Rule { name: "drop watermarks", optional: false, apply: drop_watermarks::apply },
-    Rule { name: "push filters down", optional: true, apply: push_filters::apply },
-    Rule { name: "spare lookups", optional: true, apply: spare_lookups::apply },
-    // Without the optional rules, this only takes each condition to its join.
-    Rule { name: "order joins", optional: false, apply: order_joins::apply },
-    Rule { name: "choose join keys", optional: false, apply: choose_join_keys::apply },
-    // Folding, pushing and joining leave columns that only they read.
-    DROP_UNUSED,
-    Rule { name: "merge projections", optional: true, apply: merge_projections::apply },
-    Rule { name: "push calls below joins", optional: true, apply: push_calls::apply },
-    Rule { name: "ask ahead", optional: false, apply: ask_ahead::apply },
-    // Last of those that read columns, since the others expect a join to give all of its own.
-    Rule { name: DROP_UNUSED.name, optional: false, apply: drop_unused::also_from_joins },
-    Rule { name: "order conjuncts", optional: true, apply: order_conjuncts::apply },
-    Rule { name: "push filters into scans", optional: true, apply: push_into_scans::apply },
-];
 
 /// What the rules did, for `explain`.
 #[derive(Clone, Default)]
@@ -111,7 +67,7 @@ pub struct Mode {
 pub fn optimize(plan: Plan, mode: Mode, evaluator: &dyn Evaluator, report: Option<&mut Report>) -> Result<Planned> {
     let Mode { optional_rules, streams } = mode;
     let mut context = Context { evaluator, rule: "", optional_rules, streams, report, narrows_joins: false };
-    let plan = RULES.iter().filter(|rule| optional_rules || !rule.optional).fold(plan, |plan, rule| {
+    let plan = rules::RULES.iter().filter(|rule| optional_rules || !rule.optional).fold(plan, |plan, rule| {
         context.rule = rule.name;
         let shape =
             |plan: &Plan| plan.columns().iter().map(|column| (column.name.clone(), column.ty)).collect::<Vec<_>>();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
 use pyo3::prelude::*;
@@ -18,16 +18,13 @@ use crate::query::Query;
 use crate::result::{Rows, Shape};
 use crate::stages::Stage;
 use crate::{capsules, functions, interrupt};
+use sqlc_runtime::lock;
 
 #[pyclass(frozen, module = "sqlc._native")]
 pub struct Session {
     session: Mutex<sqlc::Session>,
     /// The thread that has locked it.
     holder: Mutex<Option<ThreadId>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Session {

@@ -99,13 +99,13 @@ fn narrow(days: i64) -> Option<Date> {
 
 /// Whether the year has a February 29.
 #[inline]
-pub fn is_leap_year(year: i32) -> bool {
+pub(crate) fn is_leap_year(year: i32) -> bool {
     year & if year % 25 == 0 { 15 } else { 3 } == 0
 }
 
 /// The length of a month, which counts from 1.
 #[inline]
-pub fn days_in_month(year: i32, month: u32) -> u32 {
+pub(crate) fn days_in_month(year: i32, month: u32) -> u32 {
     if month == 2 { 28 + u32::from(is_leap_year(year)) } else { 30 + ((month ^ (month >> 3)) & 1) }
 }
 
@@ -129,7 +129,7 @@ pub fn add_months(date: Date, months: i32) -> Option<Date> {
 }
 
 /// [`add_months`] for a timestamp's milliseconds, keeping the time of day.
-pub fn add_months_to_millis(millis: i64, months: i32) -> Option<i64> {
+pub(crate) fn add_months_to_millis(millis: i64, months: i32) -> Option<i64> {
     let (days, time) = split(Timestamp::from_millis(millis));
     Some(join(add_months_to_days(days, months), time)?.millis)
 }
@@ -141,17 +141,12 @@ fn add_months_to_days(days: i64, months: i32) -> i64 {
     month_start(year, month) + i64::from(day.min(days_in_month(year, month))) - 1
 }
 
-/// `TIMESTAMPDIFF(MONTH, from, to)` on dates: the most months that [`add_months`] can add to the earlier date
-/// without passing the later, negative if `to` is the earlier.
-pub fn months_between(from: Date, to: Date) -> i32 {
-    months_between_days(from.0.into(), to.0.into()).0 as i32
-}
-
-/// `TIMESTAMPDIFF(MONTH, from, to)` on the milliseconds of timestamps.
+/// `TIMESTAMPDIFF(MONTH, from, to)` on the milliseconds of timestamps: the most months that [`add_months`] can add to
+/// the earlier without passing the later, negative if `to` is the earlier.
 ///
 /// As in Flink, the time of day counts only when whole months lead from the one day exactly to the other, and then
 /// always takes a month off, even off a difference of zero or less.
-pub fn months_between_millis(from: i64, to: i64) -> i64 {
+pub(crate) fn months_between_millis(from: i64, to: i64) -> i64 {
     let ((from_day, from_time), (to_day, to_time)) =
         (split(Timestamp::from_millis(from)), split(Timestamp::from_millis(to)));
     let (months, lands_exactly) = months_between_days(from_day, to_day);
@@ -171,15 +166,9 @@ fn months_between_days(from: i64, to: i64) -> (i64, bool) {
     }
 }
 
-/// SQL's day of the week: 1 for Sunday to 7 for Saturday.
-#[inline]
-pub fn day_of_week(date: Date) -> u32 {
-    days_since_sunday(date.0.into()) + 1
-}
-
 /// ISO's day of the week: 1 for Monday to 7 for Sunday.
 #[inline]
-pub fn iso_day_of_week(date: Date) -> u32 {
+pub(crate) fn iso_day_of_week(date: Date) -> u32 {
     days_since_sunday(i64::from(date.0) - 1) + 1
 }
 
@@ -195,12 +184,12 @@ pub fn day_of_year(date: Date) -> u32 {
 }
 
 /// The ISO week, 1 to 53, of the [`iso_year`].
-pub fn iso_week(date: Date) -> u32 {
+pub(crate) fn iso_week(date: Date) -> u32 {
     (thursday(date) - month_start(iso_year(date), 1)) as u32 / 7 + 1
 }
 
 /// The year that holds the Thursday of the date's week, which begins on Monday.
-pub fn iso_year(date: Date) -> i32 {
+pub(crate) fn iso_year(date: Date) -> i32 {
     civil_of_days(thursday(date)).0
 }
 
@@ -255,7 +244,8 @@ mod tests {
 
     #[test]
     fn fields_are_flinks() {
-        let fields = |date| (day_of_week(date), day_of_year(date), iso_week(date), iso_year(date));
+        let fields =
+            |date: Date| (days_since_sunday(date.0.into()) + 1, day_of_year(date), iso_week(date), iso_year(date));
         assert_eq!(fields(day(2024, 2, 29)), (5, 60, 9, 2024));
         assert_eq!(fields(day(2021, 1, 3)), (1, 3, 53, 2020));
         assert_eq!(fields(day(1999, 12, 31)), (6, 365, 52, 1999));
@@ -266,6 +256,8 @@ mod tests {
         assert_eq!(add_months(day(2024, 1, 31), 1), Some(day(2024, 2, 29)));
         assert_eq!(add_months(day(2024, 2, 29), -12), Some(day(2023, 2, 28)));
         assert_eq!(add_months(Date(0), i32::MAX), None);
+        let millis = |date: Date| i64::from(date.0) * 86_400_000;
+        let months_between = |from, to| months_between_millis(millis(from), millis(to));
         assert_eq!(months_between(day(1999, 12, 31), day(2024, 3, 1)), 290);
         assert_eq!(months_between(day(2024, 1, 31), day(2024, 2, 29)), 1);
         assert_eq!(months_between(day(2024, 2, 29), day(2024, 1, 1)), -1);

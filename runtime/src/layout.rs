@@ -272,7 +272,7 @@ pub fn array_of<'a>(values: impl Iterator<Item = &'a Value>, ty: Type) -> ArrayR
 }
 
 /// An array of [packed](nested::Items) values that have the type `ty`.
-pub fn array_of_items(items: &[nested::Item<'_>], ty: Type) -> Result<ArrayRef> {
+pub(crate) fn array_of_items(items: &[nested::Item<'_>], ty: Type) -> Result<ArrayRef> {
     nested::unpack(items, ty)
 }
 

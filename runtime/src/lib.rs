@@ -17,6 +17,7 @@ pub mod function;
 pub mod json;
 pub mod kernels;
 pub mod layout;
+mod lock;
 pub mod lookup;
 pub mod nested;
 pub mod operators;
@@ -27,6 +28,7 @@ mod types;
 mod value;
 
 pub use error::{Error, ErrorKind, Position, Result, did_you_mean};
+pub use lock::lock;
 pub use nested::Fields;
 pub use types::{Column, InvalidResults, Type};
 pub use value::{Date, Decimal, Instant, IntervalMillis, IntervalMonths, Time, Timestamp, Value};

@@ -154,7 +154,7 @@ impl Value {
     }
 
     /// The value of a nested type that has these [parts](Value::parts).
-    pub fn of_parts(ty: crate::Type, parts: Vec<Self>) -> Self {
+    pub(crate) fn of_parts(ty: crate::Type, parts: Vec<Self>) -> Self {
         match ty {
             crate::Type::Array(_) => Self::Array(parts.into()),
             crate::Type::Row(_) => Self::Row(parts.into()),

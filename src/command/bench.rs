@@ -4,13 +4,12 @@ use std::hint::black_box;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use crate::{Error, Result, Session, Statement, StatementKind};
-
 use crate::command::failure::{Failure, Outcome};
 use crate::command::inputs::Inputs;
 use crate::command::interrupt;
 use crate::command::late::LateReport;
 use crate::command::script::steps;
+use crate::{Error, Result, Session, Statement, StatementKind};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::{Error, ErrorKind};
 use sqlc_runtime::text::printable;
+
+use crate::{Error, ErrorKind};
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 

@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use crate::Session;
-
 use crate::command::failure::{Failure, Outcome};
 use crate::command::interrupt;
 use crate::command::script::{STDIN, Script};

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::Session;
-use crate::inspect::Inspected;
 use sqlc_runtime::text::printable;
 
+use crate::Session;
 use crate::command::failure::{Failure, Outcome};
 use crate::command::inputs::setting;
+use crate::inspect::Inspected;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::{LateRows, Query, Run};
-
 use crate::command::failure::warn;
+use crate::{LateRows, Query, Run};
 
 /// Gives a run's counts on stderr when it is dropped, however the run has ended.
 pub struct LateReport(LateRows);

@@ -1,6 +1,7 @@
 //! The `sqlc` command: arguments and scripts in; results on stdout, and all else on stderr.
 //!
-//! It is a user of the library like any other. `docs/command.md` describes it.
+//! Each subcommand has a module of its name. Only `bench` and `verify` reach behind the library's face, for plans.
+//! `docs/command.md` describes it.
 
 mod bench;
 mod explain;

@@ -2,14 +2,15 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::connector::Writer;
-use crate::{Query, Result, StatementKind};
 use sqlc_connectors::{AtomicFile, ResultFormat, result_writer};
+use sqlc_runtime::lock;
 
 use crate::command::failure::{Failure, Outcome};
 use crate::command::table::{Document, Table};
+use crate::connector::Writer;
+use crate::{Query, Result, StatementKind};
 
 /// Extensions that promise what sqlc can't write.
 const OTHER_FORMATS: &[&str] =
@@ -69,7 +70,7 @@ pub struct PendingFile(Arc<Mutex<Option<AtomicFile>>>);
 
 impl PendingFile {
     fn with<T>(&self, action: impl FnOnce(&mut Option<AtomicFile>) -> T) -> T {
-        action(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        action(&mut lock(&self.0))
     }
 
     pub fn create(&self, path: &Path) -> Result<()> {

@@ -7,8 +7,9 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crate::connector::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::connector::Progress;
 
 /// A run that ends before the first tick shows no bar.
 const TICK: Duration = Duration::from_millis(200);

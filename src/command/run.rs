@@ -3,8 +3,6 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use crate::{Error, ErrorKind, Result, Session, Statement, StatementKind};
-
 use crate::command::failure::{Failure, Outcome};
 use crate::command::inputs::Inputs;
 use crate::command::interrupt;
@@ -12,6 +10,7 @@ use crate::command::late::LateReport;
 use crate::command::output::{Format, Output, PendingFile};
 use crate::command::progress::Bar;
 use crate::command::script::{STDIN, Script, Step, steps};
+use crate::{Error, ErrorKind, Result, Session, Statement, StatementKind};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::{fs, io};
 
-use crate::{Error, Position, Statement};
 use sqlc_frontend::syntax::{StatementText, split};
 use sqlc_runtime::secrets::hidden_in_sql;
 
 use crate::command::failure::{Failure, Outcome};
+use crate::{Error, Position, Statement};
 
 /// The path that stands for the standard input.
 pub const STDIN: &str = "-";

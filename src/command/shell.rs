@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use crate::{Session, StatementKind};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
@@ -20,6 +19,7 @@ use crate::command::inputs::Inputs;
 use crate::command::output::Output;
 use crate::command::script::{Script, steps};
 use crate::command::{interrupt, run};
+use crate::{Session, StatementKind};
 
 const HISTORY_ENTRIES: usize = 1_000;
 

@@ -7,12 +7,13 @@
 use std::io::Write;
 use std::iter::repeat_n;
 
-use crate::arrow_array::RecordBatch;
-use crate::connector::{Writer, Zone};
-use crate::{Query, Result, Type, Value};
 use sqlc_runtime::layout::value_at;
 use sqlc_runtime::text::{printable, write_value};
 use unicode_width::UnicodeWidthStr;
+
+use crate::arrow_array::RecordBatch;
+use crate::connector::{Writer, Zone};
+use crate::{Query, Result, Type, Value};
 
 const PAGE_ROWS: usize = 1_000;
 const PAGE_BYTES: usize = 4 << 20;

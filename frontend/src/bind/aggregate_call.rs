@@ -90,13 +90,11 @@ fn nullable(call: &Expr, may_be_empty: bool) -> bool {
 
 /// Replaces the outermost aggregates. The whole may be NULL if one of them has come to.
 fn each_aggregate(bound: &Expr, replace: &mut dyn FnMut(&AggregateCall, &Expr) -> Result<Expr>) -> Result<Expr> {
-    let (mut failure, mut is_nullable) = (None, bound.nullable);
-    let replaced = bound.rewritten(&mut |part| match &part.kind {
-        ExprKind::Aggregate(own) => {
-            replace(own, part).inspect(|new| is_nullable |= new.nullable).map_err(|error| failure = Some(error)).ok()
-        }
-        ExprKind::Grouping => Some(part.clone()),
-        _ => None,
-    });
-    failure.map_or(Ok(if is_nullable { may_be_null(&replaced) } else { replaced }), Err)
+    let mut is_nullable = bound.nullable;
+    let replaced = bound.try_rewritten(&mut |part| match &part.kind {
+        ExprKind::Aggregate(own) => replace(own, part).inspect(|new| is_nullable |= new.nullable).map(Some),
+        ExprKind::Grouping => Ok(Some(part.clone())),
+        _ => Ok(None),
+    })?;
+    Ok(if is_nullable { may_be_null(&replaced) } else { replaced })
 }

@@ -349,19 +349,14 @@ fn over_groups(
     grouping: &Grouping,
     number: Option<&Expr>,
 ) -> Result<Expr> {
-    let mut failure = None;
-    let grouped = expr.rewritten(&mut |part| {
-        let replaced = match (outputs.get(part), &part.kind) {
-            (Some(column), _) => Ok(column.clone()),
-            (_, ExprKind::Grouping) => grouping.describe(number, &part.args),
-            (_, ExprKind::Column { name, .. }) => {
-                Err(Error::sql(format!("the column '{name}' must be in GROUP BY, or inside an aggregate")))
-            }
-            _ => return None,
-        };
-        replaced.map_err(|error| failure.get_or_insert(error)).ok()
-    });
-    failure.map_or(Ok(grouped), Err)
+    expr.try_rewritten(&mut |part| match (outputs.get(part), &part.kind) {
+        (Some(column), _) => Ok(Some(column.clone())),
+        (_, ExprKind::Grouping) => grouping.describe(number, &part.args).map(Some),
+        (_, ExprKind::Column { name, .. }) => {
+            Err(Error::sql(format!("the column '{name}' must be in GROUP BY, or inside an aggregate")))
+        }
+        _ => Ok(None),
+    })
 }
 
 /// The rows that are left after some changes, whose last column is 1 for an added row and -1 for a retracted one.

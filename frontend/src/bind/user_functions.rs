@@ -15,7 +15,7 @@ use super::arguments::Given;
 use super::call::{argument_types, call_native};
 use crate::catalog::{ClassFunction, Key};
 use crate::expr::{AggregateCall, Aggregator, Generator, GeneratorBody};
-use crate::external::{BatchKind, DECLINED, ExternalBody, ExternalCall, Loaded};
+use crate::external::{BatchKind, ExternalBody, ExternalCall, Loaded, declined};
 use crate::{Expr, ExprKind};
 
 impl Binder<'_> {
@@ -33,10 +33,7 @@ impl Binder<'_> {
         let others = self.classes.iter().filter(|(other, _)| *other != key && !own.is_empty());
         let mut theirs = others.flat_map(|(other, loaded)| loaded.globals().into_iter().map(move |used| (other, used)));
         theirs.find(|(_, used)| own.iter().any(|own| own.clashes_with(used))).map_or(Ok(()), |(other, used)| {
-            Err(Error::unsupported(format!(
-                "{DECLINED}the calls of {} and {} share {}, which change",
-                other.name, key.name, used.name
-            )))
+            Err(declined(format!("the calls of {} and {} share {}, which change", other.name, key.name, used.name)))
         })
     }
 

@@ -29,7 +29,8 @@ pub(crate) use aggregates::gather_present;
 pub(crate) use collections::{element, field};
 pub(crate) use comparison::{comparable_with, compare};
 pub(crate) use declaration::Body;
-pub use declaration::{Builtin, Family, Form, Notation, precedence};
+pub use declaration::{Builtin, Family, Form};
+pub(crate) use declaration::{Notation, precedence};
 pub(crate) use json::embed_built_columns;
 pub use retracting::retracting;
 use rustc_hash::FxHashMap;
@@ -107,6 +108,6 @@ pub(crate) fn is_aggregate(builtin: &Builtin) -> bool {
 }
 
 /// The names that a call can have, in no order.
-pub fn function_names() -> impl Iterator<Item = &'static str> {
+pub(crate) fn function_names() -> impl Iterator<Item = &'static str> {
     BY_NAME.keys().copied().filter(|name| name.starts_with(char::is_alphabetic) && !name.contains(' '))
 }

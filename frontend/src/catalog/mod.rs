@@ -24,7 +24,7 @@ use crate::syntax::{FunctionSyntax, Options, Path, Scope, TableSyntax, ViewSynta
 /// The name of the one catalog.
 pub const CATALOG: &str = "default_catalog";
 /// The database that a session starts in.
-pub const DEFAULT_DATABASE: &str = "default_database";
+pub(crate) const DEFAULT_DATABASE: &str = "default_database";
 
 /// Everything that has a name.
 #[derive(Clone)]
@@ -106,7 +106,7 @@ impl Default for Catalog {
 
 impl Catalog {
     /// The database that unqualified names are in.
-    pub fn current_database(&self) -> &str {
+    pub(crate) fn current_database(&self) -> &str {
         &self.current
     }
 

@@ -28,7 +28,7 @@ impl Expr {
     }
 
     /// `CAST` or `TRY_CAST`.
-    pub fn cast(self, ty: Type, mode: CastMode) -> Result<Self> {
+    pub(crate) fn cast(self, ty: Type, mode: CastMode) -> Result<Self> {
         if !is_castable(self.ty, ty) {
             return Err(Error::sql(format!("{} can't be cast to {ty}", self.ty)));
         }
@@ -56,7 +56,7 @@ impl Expr {
     }
 
     /// The type that all convert to. `what` names them for the error.
-    pub fn common_type<'a>(exprs: impl IntoIterator<Item = &'a Self>, what: &str) -> Result<Type> {
+    pub(crate) fn common_type<'a>(exprs: impl IntoIterator<Item = &'a Self>, what: &str) -> Result<Type> {
         exprs.into_iter().try_fold(Type::Null, |all, expr| {
             let clash = || Error::sql(format!("{what} mix {all} and {}, which have no common type", expr.ty));
             common_type(all, expr.ty).ok_or_else(clash)
@@ -64,7 +64,7 @@ impl Expr {
     }
 
     /// The expression as a condition. `what` names it for the error.
-    pub fn into_condition(self, what: &str) -> Result<Self> {
+    pub(crate) fn into_condition(self, what: &str) -> Result<Self> {
         match self.ty {
             Type::Boolean | Type::Null => Ok(self.coerced(Type::Boolean)),
             other => Err(Error::sql(format!("{what} needs a condition, but {self} is {other}"))),
@@ -103,14 +103,14 @@ impl Expr {
     }
 
     /// `COALESCE`.
-    pub fn coalesce(args: Vec<Self>) -> Result<Self> {
+    pub(crate) fn coalesce(args: Vec<Self>) -> Result<Self> {
         let (ty, nullable) = (Self::common_type(&args, "the arguments")?, args.iter().all(|arg| arg.nullable));
         Ok(Self::new(ExprKind::Coalesce, args.into_iter().map(|arg| arg.coerced(ty)).collect(), ty, nullable))
     }
 
     /// What `body` makes of this value, which it may use many times, while it is evaluated once. `body` must not
     /// use it inside another such call.
-    pub fn once(self, body: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
+    pub(crate) fn once(self, body: impl FnOnce(Self) -> Result<Self>) -> Result<Self> {
         if matches!(self.kind, ExprKind::Column { .. } | ExprKind::Literal(_) | ExprKind::Parameter(_)) {
             return body(self);
         }

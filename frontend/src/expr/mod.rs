@@ -293,6 +293,17 @@ impl Expr {
         replace(self).unwrap_or_else(|| self.with_args(self.args.iter().map(|arg| arg.rewritten(replace)).collect()))
     }
 
+    /// [`Expr::rewritten`], up to the first failure.
+    #[recursive]
+    pub fn try_rewritten<E>(&self, replace: &mut dyn FnMut(&Self) -> Result<Option<Self>, E>) -> Result<Self, E> {
+        match replace(self)? {
+            Some(replaced) => Ok(replaced),
+            None => {
+                Ok(self.with_args(self.args.iter().map(|arg| arg.try_rewritten(replace)).collect::<Result<_, E>>()?))
+            }
+        }
+    }
+
     /// Whether it reads no column outside a range.
     pub fn reads_only(&self, columns: &std::ops::Range<usize>) -> bool {
         let mut holds = true;

@@ -22,9 +22,9 @@ impl Needs {
     /// A call with `OVER`.
     pub const WINDOW: Self = Self(2);
     /// A subquery.
-    pub const SUBQUERY: Self = Self(4);
+    pub(crate) const SUBQUERY: Self = Self(4);
     /// A column of an outer query.
-    pub const OUTER: Self = Self(8);
+    pub(crate) const OUTER: Self = Self(8);
 
     /// Whether the two have something in common.
     pub fn any(self, of: Self) -> bool {

@@ -232,7 +232,7 @@ impl Plan {
     }
 
     /// Keeps the first of equal rows.
-    pub fn distinct(self) -> Self {
+    pub(crate) fn distinct(self) -> Self {
         match Expr::columns(&self.columns()) {
             keys if keys.is_empty() => Self::Limit { input: Box::new(self), limit: Limit { offset: 0, fetch: 1 } },
             keys => self.aggregate(keys, Vec::new()),
@@ -342,7 +342,7 @@ impl Plan {
     }
 
     /// Whether all the expressions in it give the same again for the same row.
-    pub fn is_repeatable(&self) -> bool {
+    pub(crate) fn is_repeatable(&self) -> bool {
         let mut holds = true;
         self.visit_exprs(&mut |expr| holds &= expr.properties.is_repeatable());
         holds

@@ -21,7 +21,7 @@ fn attempts(value: &str) -> Result<u32> {
 
 impl Settings {
     /// `table.exec.async-scalar.*`.
-    pub fn async_scalar(&self) -> Pace {
+    pub(crate) fn async_scalar(&self) -> Pace {
         let (pace, retries) = self.async_scalar;
         if retries { pace } else { Pace { on_failure: Retries::default(), ..pace } }
     }

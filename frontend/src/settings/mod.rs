@@ -16,7 +16,7 @@ use sqlc_runtime::text::{Zone, parse_duration};
 use sqlc_runtime::{Error, ErrorKind, InvalidResults, Result, did_you_mean};
 
 pub(crate) use self::asking::apply_lookup_hint;
-use crate::external::{DECLINED, Setting};
+use crate::external::{Setting, why_declined};
 
 const OWN_KEYS: [&str; 6] = [
     "sqlc.batch-size",
@@ -71,7 +71,7 @@ pub struct Settings {
     pub run: RunOptions,
     /// Whether the table aggregate being loaded is to give all its rows when a window closes, even if it can give updates.
     pub is_for_window: bool,
-    /// The reasons for which earlier tries at this statement were [declined](DECLINED).
+    /// The reasons for which earlier tries at this statement were [declined](crate::external::declined).
     pub declined: Vec<String>,
 }
 
@@ -127,15 +127,15 @@ impl Settings {
         self.added.extend(settings);
     }
 
-    /// Tries again while that is [declined](DECLINED) for a new reason. Some reasons show only once the whole statement
-    /// has been seen, and a language that is told of one can run its function in another way.
+    /// Tries again while that is [declined](crate::external::declined) for a new reason. Some reasons show only once
+    /// the whole statement has been seen, and a language that is told of one can run its function in another way.
     pub fn until_accepted<T>(&self, attempt: impl Fn(&Self) -> Result<T>) -> Result<T> {
         let mut settings = Cow::Borrowed(self);
         loop {
             let outcome = attempt(&settings);
             let refusal = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Unsupported);
-            match refusal.and_then(|refusal| refusal.message().split_once(DECLINED)) {
-                Some((_, reason)) if !settings.declined.iter().any(|known| known == reason) => {
+            match refusal.and_then(why_declined) {
+                Some(reason) if !settings.declined.iter().any(|known| known == reason) => {
                     settings.to_mut().declined.push(reason.to_owned());
                 }
                 _ => return outcome,

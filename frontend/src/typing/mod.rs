@@ -1,6 +1,6 @@
 //! Flink's rules for which types mix, convert and result.
 
-pub mod decimal;
+pub(crate) mod decimal;
 
 use sqlc_runtime::{Column, Result, Type};
 
@@ -37,7 +37,7 @@ pub fn common_type(a: Type, b: Type) -> Option<Type> {
 }
 
 /// Whether `CAST` converts between the two.
-pub fn is_castable(from: Type, to: Type) -> bool {
+pub(crate) fn is_castable(from: Type, to: Type) -> bool {
     use Type::*;
     match (from, to) {
         // Only its class could print or convert a RAW value.

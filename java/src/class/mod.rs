@@ -207,3 +207,8 @@ impl Hash for ClassRef {
         self.address().hash(state);
     }
 }
+
+/// What messages call a class's static fields. Translated and hosted functions are compared by this name.
+pub(crate) fn statics_of(class: &str) -> String {
+    format!("the static fields of {}", class.replace('/', "."))
+}

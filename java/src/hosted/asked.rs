@@ -11,14 +11,13 @@ use arrow_array::cast::AsArray;
 use sqlc_runtime::execution::Canceller;
 use sqlc_runtime::function::{BatchInstance, FunctionContext};
 use sqlc_runtime::lookup::{self, Lookup, LookupInstance, LookupPolicy, Reply, Rows};
-use sqlc_runtime::{Error, Result, Value, layout};
+use sqlc_runtime::{Error, Result, Value, layout, lock};
 
 use super::channel::{Channel, Handle};
 use super::instance::Opened;
 use super::message::{Reader, malformed};
 use super::site::Site;
 use super::workspace::Request;
-use crate::lock;
 
 /// How many keys one request offers. A slow function takes few of them, and the others cross again.
 const MOST_KEYS: usize = 1024;

@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use sqlc_runtime::{Error, Result};
+use sqlc_runtime::{Error, Result, lock};
 
 use super::locate::Environment;
 use super::message::{Reader, Writer, malformed};
 use super::vm;
-use crate::lock;
 
 /// How often a wait looks whether to give up.
 const POLL: Duration = Duration::from_millis(20);

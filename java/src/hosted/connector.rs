@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlc_frontend::Settings;
-use sqlc_frontend::external::DECLINED;
+use sqlc_frontend::external::declined;
 use sqlc_runtime::connector::{Connector, Sink, Source, TableSpec};
 use sqlc_runtime::lookup::{CachePolicy, Lookup, LookupPolicy};
 use sqlc_runtime::{Error, InvalidResults, Result, Type, did_you_mean};
@@ -45,7 +45,7 @@ pub(crate) fn find_connector(
         return Ok(None);
     }
     if Mode::of(settings) == Mode::Native {
-        return Err(Error::unsupported(format!("{DECLINED}the connector '{name}' can only come from a JAR")));
+        return Err(declined(format!("the connector '{name}' can only come from a JAR")));
     }
     let workspace = java.workspaces.with(&environment, &jars).map_err(|error| {
         Error::sql(format!("looking for the connector '{name}' in JARs needs a JVM, but {}", error.message()))

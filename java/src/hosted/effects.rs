@@ -12,7 +12,7 @@ use sqlc_frontend::external::Global;
 
 use crate::archive::ClassPath;
 use crate::class::code::{Code, Dispatch, Instruction, Member};
-use crate::class::{Body, Method, Unlinked, descriptor, read_unlinked};
+use crate::class::{Body, Method, Unlinked, descriptor, read_unlinked, statics_of};
 
 /// Past so many classes, the rest counts as unknown.
 const MAX_CLASSES: usize = 300;
@@ -95,11 +95,11 @@ impl Effects {
                 || in_rows.reads_containers && in_rows.mutates
                 || named("finish").next().is_some()
                 || named("eval").chain(named("accumulate")).next().is_none(),
-            statics: anywhere.statics.iter().map(|class| (global_name(class), may_change(class))).collect(),
+            statics: anywhere.statics.iter().map(|class| (statics_of(class), may_change(class))).collect(),
             statics_in_rows: in_rows
                 .statics
                 .iter()
-                .map(|own| (global_name(own), in_rows.changed.contains(own)))
+                .map(|own| (statics_of(own), in_rows.changed.contains(own)))
                 .collect(),
             assigns_statics: !anywhere.assigned.is_empty(),
             idle: ["retract", "merge"].into_iter().filter(is_idle).collect(),
@@ -116,10 +116,6 @@ impl Effects {
     pub fn is_idle(&self, method: &str) -> bool {
         self.idle.contains(&method)
     }
-}
-
-fn global_name(class: &str) -> String {
-    format!("the static fields of {}", class.replace('/', "."))
 }
 
 fn name_of(method: &Method) -> &str {

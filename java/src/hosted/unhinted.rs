@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqlc_ir::Repr;
+use sqlc_ir::{Binary, Repr};
 
 use super::Effects;
 use super::effects::code_of;
 use crate::class::code::{Code, Compared, Constant, Dispatch, Instruction, Member};
 use crate::class::{STRING, descriptor};
 use crate::jdk::ROW;
-use crate::rows::Observed;
+use crate::program::rows::Observed;
 
 #[derive(Clone, Default, PartialEq)]
 enum Word {
@@ -159,7 +159,7 @@ impl Reader {
             }
             Swap => (0, self.pop(2).into_iter().rev().collect()),
             Arithmetic(op, repr) => {
-                let is_shift = format!("{op:?}").starts_with("Sh");
+                let is_shift = matches!(op, Binary::Shl | Binary::Shr | Binary::UnsignedShr);
                 (width(Some(*repr)) + if is_shift { 1 } else { width(Some(*repr)) }, numbers(Some(*repr)))
             }
             Convert(from, to) => (width(Some(*from)), numbers(Some(*to))),

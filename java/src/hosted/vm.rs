@@ -13,10 +13,10 @@ use jni::strings::JNIStr;
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, InitArgsBuilder, JavaVM, NativeMethod, jni_sig, jni_str};
 use log::Level;
-use sqlc_runtime::{Error, Result, secrets};
+use sqlc_runtime::{Error, Result, lock, secrets};
 
 use super::channel::{FarEnd, Inbox};
-use crate::{embedded, lock};
+use crate::embedded;
 
 /// The classes of `java/host`, and their sources.
 static HOST_JAR: &[u8] = include_bytes!("../../host/host.jar");

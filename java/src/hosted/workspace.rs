@@ -6,13 +6,12 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use sqlc_runtime::{Error, Result};
+use sqlc_runtime::{Error, Result, lock};
 
 use super::channel::{Channel, Handle, Patience, ensure_jvm};
 use super::locate::Environment;
 use super::message::Writer;
 use crate::archive::Jar;
-use crate::lock;
 
 /// The requests of `sqlc.host.Conversation`.
 #[derive(Clone, Copy)]

@@ -30,7 +30,7 @@ pub(super) static CLASSES: &[Declaration] = &[
     Declaration::new(TABLE_FUNCTION, Kind::Open).extends(USER_DEFINED_FUNCTION).methods(&[&[
         ("<init>()V", NOTHING),
         ("finish()V", NOTHING),
-        ("collect(Ljava/lang/Object;)V", Inline(|t, a| crate::rows::collect(t, &a[1], 1))),
+        ("collect(Ljava/lang/Object;)V", Inline(|t, a| crate::program::rows::collect(t, &a[1], 1))),
     ]]),
     Declaration::new("org/apache/flink/table/functions/AggregateFunction", Kind::Open).extends(USER_DEFINED_FUNCTION)
         .methods(&[&[("<init>()V", NOTHING)]]),

@@ -54,8 +54,8 @@ pub(super) static CLASSES: &[Declaration] = &[
     Declaration::new(COLLECTOR_INTERFACE, Kind::Interface),
     Declaration::new(RETRACTABLE, Kind::Interface).implements(&[COLLECTOR_INTERFACE]),
     Declaration::new(COLLECTOR, Kind::Final).implements(&[RETRACTABLE]).methods(&[&[
-        ("collect(Ljava/lang/Object;)V", Inline(|t, a| crate::rows::collect(t, &a[1], 1))),
-        ("retract(Ljava/lang/Object;)V", Inline(|t, a| crate::rows::collect(t, &a[1], -1))),
+        ("collect(Ljava/lang/Object;)V", Inline(|t, a| crate::program::rows::collect(t, &a[1], 1))),
+        ("retract(Ljava/lang/Object;)V", Inline(|t, a| crate::program::rows::collect(t, &a[1], -1))),
         ("close()V", NOTHING),
     ]]),
     Declaration::new(SINGLETON, Kind::Final).implements(&["java/lang/Iterable"]).fields(&[("item", ANY)]).methods(&[&[
@@ -153,7 +153,7 @@ fn by_name(
 }
 
 fn empty_row(t: &mut Translator<'_>, args: &[Datum]) -> Step {
-    crate::rows::note_arity(t, args[0].number());
+    crate::program::rows::note_arity(t, args[0].number());
     t.new_array(OBJECTS, args[0].number()).and_then(|values| new_row(t, ROW, &values))
 }
 
@@ -196,13 +196,13 @@ fn row_of(t: &mut Translator<'_>, args: &[Datum]) -> Step {
 
 fn copy_values(t: &mut Translator<'_>, array: &Datum) -> Step {
     let length = t.array_length(array)?;
-    crate::rows::note_arity(t, length);
+    crate::program::rows::note_arity(t, length);
     Ok(match (&array.shape, t.ir.as_number(length)) {
         (Shape::Virtual(..), Some(length)) => {
             let values = (0..length).map(|index| {
                 let index = t.ir.int(Repr::I32, index);
                 t.load_element(array, index, b'L')
-                    .and_then(|value| crate::rows::note_field(t, index, &value).map(|()| value))
+                    .and_then(|value| crate::program::rows::note_field(t, index, &value).map(|()| value))
             });
             let values = values.collect::<Step<Vec<_>>>()?;
             t.array_of(OBJECTS, &values)?
@@ -216,7 +216,7 @@ fn copy_values(t: &mut Translator<'_>, array: &Datum) -> Step {
 }
 
 fn set_field(t: &mut Translator<'_>, args: &[Datum]) -> Step {
-    crate::rows::note_field(t, args[1].number(), &args[2])?;
+    crate::program::rows::note_field(t, args[1].number(), &args[2])?;
     t.load_field(&args[0], 0)
         .and_then(|all| t.store_element(&all, args[1].number(), b'L', &args[2]))
         .map(|()| Datum::default())

@@ -1,6 +1,6 @@
 //! The signature that a call's arguments select.
 
-use sqlc_frontend::external::DECLINED;
+use sqlc_frontend::external::declined;
 use sqlc_frontend::typing::assignment_cost;
 use sqlc_runtime::function::ArgumentType;
 use sqlc_runtime::{Error, InvalidResults, Result, Type};
@@ -12,7 +12,7 @@ use super::dispatch;
 use super::extract::{Inputs, Overloads, Signature};
 use super::{Gives, Kind};
 use crate::crossing::Crossing;
-use crate::site::Invocation;
+use crate::program::site::Invocation;
 
 /// What a call's arguments have selected.
 #[derive(Clone)]
@@ -153,7 +153,7 @@ pub(super) fn crossing(data_type: &DataType) -> Result<Crossing> {
 }
 
 fn only_for_jvm(data_type: &DataType) -> Error {
-    Error::unsupported(format!("{DECLINED}it has types that only a JVM can hold (here {data_type})"))
+    declined(format!("it has types that only a JVM can hold (here {data_type})"))
 }
 
 fn nullable_primitive(crossing: &Crossing) -> Option<&Crossing> {

@@ -66,10 +66,10 @@ impl Overloads {
         types: Option<&Types<'_>>,
         prefers_changes: bool,
     ) -> Result<Self> {
-        let members = if kind.aggregates() {
-            hierarchy.members_after_accumulator("accumulate")
-        } else {
-            hierarchy.members("eval")
+        let members = match kind {
+            Kind::Aggregate | Kind::TableAggregate => hierarchy.members_after_accumulator("accumulate"),
+            Kind::AsyncScalar | Kind::AsyncTable => hierarchy.members_after_future(),
+            Kind::Scalar | Kind::Table => hierarchy.members("eval"),
         };
         let shared = types.map(|types| templates(hierarchy.hints(), types)).transpose()?.unwrap_or_default();
         let methods = |name| hierarchy.members_after_accumulator(name).into_iter().map(|member| member.method);
@@ -128,6 +128,19 @@ impl Overloads {
         let [Signature { inputs: Inputs { list, varargs: false }, .. }] = &self.signatures[..] else { return None };
         list.iter().map(|input| Some(NamedParameter { name: input.name.clone()?, optional: input.optional })).collect()
     }
+}
+
+/// The signatures of a lookup function, in words. Its `eval` is Flink's, so only the hints on its class can give types.
+pub(super) fn of_lookup(hierarchy: &Hierarchy, types: &Types<'_>) -> Result<Vec<String>> {
+    let templates = templates(hierarchy.hints(), types)?;
+    let shared = templates.iter().find(|own| own.inputs.is_none()).and_then(|own| own.result.as_ref());
+    let spelled = |inputs: &dyn fmt::Display, result: Option<&DataType>| match result.or(shared) {
+        Some(result) => format!("{inputs} -> {result}"),
+        None => format!("{inputs} -> its table's row"),
+    };
+    let hinted = templates.iter().filter_map(|own| Some(spelled(own.inputs.as_ref()?, own.result.as_ref())));
+    let hinted: Vec<_> = hinted.collect();
+    Ok(if hinted.is_empty() { vec![spelled(&"(its table's keys)", None)] } else { hinted })
 }
 
 fn within_limit(count: usize) -> Result<()> {
@@ -279,12 +292,18 @@ impl PartialEq for Inputs {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let inputs = self.inputs.list.iter().map(|Input { ty, name, optional }| {
+        write!(f, "{} -> {}", self.inputs, self.result)
+    }
+}
+
+impl fmt::Display for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let inputs = self.list.iter().map(|Input { ty, name, optional }| {
             let ty = ty.as_ref().map_or_else(|| "*".to_owned(), DataType::to_string);
             let text = name.as_ref().map_or_else(|| ty.clone(), |name| format!("{name} {ty}"));
             if *optional { format!("[{text}]") } else { text }
         });
-        let more = if self.inputs.varargs { "..." } else { "" };
-        write!(f, "({}{more}) -> {}", inputs.collect::<Vec<_>>().join(", "), self.result)
+        let more = if self.varargs { "..." } else { "" };
+        write!(f, "({}{more})", inputs.collect::<Vec<_>>().join(", "))
     }
 }

@@ -109,6 +109,16 @@ impl Hierarchy {
         members
     }
 
+    /// The `eval`s of an asynchronous function, as if they took no future, and returned what completes it.
+    pub fn members_after_future(&self) -> Vec<Member> {
+        let futures = self.members("eval").into_iter().filter_map(|member| member.parameters.into_iter().next());
+        let with_result = |(member, future): (Member, Resolved)| Member {
+            result: future.arguments.first().cloned().unwrap_or_default(),
+            ..member
+        };
+        self.members_after_accumulator("eval").into_iter().zip(futures).map(with_result).collect()
+    }
+
     pub fn implements(&self, interface: &str) -> bool {
         self.types.iter().any(|(class, _)| class.interfaces.iter().any(|name| name == interface))
     }

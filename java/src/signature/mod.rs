@@ -57,6 +57,19 @@ impl Kind {
         })
     }
 
+    fn words(self, is_lookup: bool) -> &'static str {
+        match (self, is_lookup) {
+            (Self::Scalar, _) => "scalar",
+            (Self::AsyncScalar, _) => "asynchronous scalar",
+            (Self::Table, false) => "table",
+            (Self::Table, true) => "lookup",
+            (Self::AsyncTable, false) => "asynchronous table",
+            (Self::AsyncTable, true) => "asynchronous lookup",
+            (Self::Aggregate, _) => "aggregate",
+            (Self::TableAggregate, _) => "table aggregate",
+        }
+    }
+
     /// The methods that Flink calls by name: the spellings of each, and whether it must be there.
     fn methods(self) -> &'static [(&'static [&'static str], bool)] {
         match self {
@@ -86,6 +99,18 @@ pub(crate) enum Source {
     Specialization,
 }
 
+impl Source {
+    fn of(hierarchy: &Hierarchy) -> Self {
+        if hierarchy.implements("org/apache/flink/table/functions/SpecializedFunction") {
+            Self::Specialization
+        } else if hierarchy.declared().any(|method| method.name == "getTypeInference" && method.parameters.len() == 1) {
+            Self::Inference
+        } else {
+            Self::Declarations
+        }
+    }
+}
+
 /// A class that Flink accepts in `CREATE TEMPORARY FUNCTION`.
 pub(crate) struct FunctionClass {
     name: String,
@@ -102,13 +127,7 @@ impl FunctionClass {
         let hierarchy = Hierarchy::read(class_path, name)?;
         let shown = name.replace('/', ".");
         let kind = validate(&hierarchy, &shown)?;
-        let source = if hierarchy.implements("org/apache/flink/table/functions/SpecializedFunction") {
-            Source::Specialization
-        } else if hierarchy.declared().any(|method| method.name == "getTypeInference" && method.parameters.len() == 1) {
-            Source::Inference
-        } else {
-            Source::Declarations
-        };
+        let source = Source::of(&hierarchy);
         let types = (source == Source::Declarations).then(|| infer::Types::new(class_path));
         let overloads = Overloads::extract(&hierarchy, kind, types.as_ref(), prefers_changes)
             .map_err(|error| error.context(format!("the class {shown}")));
@@ -162,19 +181,31 @@ impl FunctionClass {
     }
 }
 
-/// What kind of function a class is, in words, if it is one and isn't abstract.
-pub(crate) fn kind_of(class_path: &ClassPath, name: &str) -> Option<&'static str> {
-    let hierarchy = Hierarchy::read(class_path, name).ok().filter(|own| !own.class().is_abstract)?;
-    Some(match Kind::of(hierarchy.base())? {
-        (Kind::Scalar, _) => "scalar",
-        (Kind::AsyncScalar, _) => "asynchronous scalar",
-        (Kind::Table, false) => "table",
-        (Kind::Table, true) => "lookup",
-        (Kind::AsyncTable, false) => "asynchronous table",
-        (Kind::AsyncTable, true) => "asynchronous lookup",
-        (Kind::Aggregate, _) => "aggregate",
-        (Kind::TableAggregate, _) => "table aggregate",
-    })
+/// What can be said of a function's class even if Flink would refuse to create it.
+pub(crate) struct Outline {
+    /// In words.
+    pub kind: &'static str,
+    /// Whether it is of a kind that connectors make, with any constructor.
+    pub serves_connectors: bool,
+    /// In words. There is none if its declarations don't give them.
+    pub signatures: Vec<String>,
+}
+
+impl Outline {
+    /// None for a class that is abstract, or no function.
+    pub(crate) fn read(class_path: &ClassPath, name: &str) -> Option<Self> {
+        let hierarchy = Hierarchy::read(class_path, name).ok().filter(|own| !own.class().is_abstract)?;
+        let ((kind, is_lookup), types) = (Kind::of(hierarchy.base())?, infer::Types::new(class_path));
+        let signatures = match Source::of(&hierarchy) {
+            Source::Declarations if is_lookup => extract::of_lookup(&hierarchy, &types).ok(),
+            Source::Declarations => Overloads::extract(&hierarchy, kind, Some(&types), false)
+                .ok()
+                .map(|own| own.signatures.iter().map(ToString::to_string).collect()),
+            Source::Inference | Source::Specialization => None,
+        };
+        let serves_connectors = is_lookup || kind == Kind::AsyncTable;
+        Some(Self { kind: kind.words(is_lookup), serves_connectors, signatures: signatures.unwrap_or_default() })
+    }
 }
 
 fn validate(hierarchy: &Hierarchy, name: &str) -> Result<Kind> {

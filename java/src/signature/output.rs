@@ -17,7 +17,7 @@ use crate::class::code;
 use crate::class::descriptor::class_name;
 use crate::crossing::{Attribute, Crossing, Structure};
 use crate::jdk::{ROW, TUPLE};
-use crate::rows::Rows;
+use crate::program::rows::Rows;
 
 /// The type of the `Row`s of a table function that has no hint.
 const UNHINTED_ROW: &str = "org.apache.flink.types.Row";
@@ -32,7 +32,7 @@ pub(crate) enum Gives {
 /// argument, which a hint on the class can describe too.
 pub(super) fn declared(kind: Kind, member: &Member, hierarchy: &Hierarchy, types: &Types<'_>) -> Result<DataType> {
     let own = find(&member.method.hints, "DataTypeHint");
-    if kind == Kind::Scalar {
+    if matches!(kind, Kind::Scalar | Kind::AsyncScalar) {
         return types.declared(&member.result, own);
     }
     let (hint, output) =

@@ -15,7 +15,7 @@ use super::{Facts, Phase, Pointer, Step, Translation, Translator, Unit, translat
 use crate::class::{Class, ClassRef, Layout, Loader, OBJECT, STRING};
 use crate::machine::Machine;
 use crate::program::Compile;
-use crate::rows::{Observed, Rows};
+use crate::program::rows::{Observed, Rows};
 
 /// How long an initializer, a constructor or `open` may take while a query is prepared.
 const START_TIME: Duration = Duration::from_secs(10);

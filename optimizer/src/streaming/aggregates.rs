@@ -67,13 +67,10 @@ fn lacks(aggregator: &Aggregator, problem: &str) -> Error {
 
 /// The calls with what `replace` makes of each of their aggregates.
 fn each(calls: &[Expr], replace: impl Fn(&Arc<Aggregator>) -> Result<Arc<Aggregator>>) -> Result<Vec<Expr>> {
-    let mut failure = None;
     let mut restate = |part: &Expr| {
-        let ExprKind::Aggregate(call) = &part.kind else { return None };
-        let aggregator = replace(&call.aggregator).map_err(|error| failure.get_or_insert(error)).ok()?;
-        let kind = ExprKind::Aggregate(Arc::new(AggregateCall { aggregator, ..**call }));
-        Some(Expr::new(kind, part.args.clone(), part.ty, part.nullable))
+        let ExprKind::Aggregate(call) = &part.kind else { return Ok(None) };
+        let kind = ExprKind::Aggregate(Arc::new(AggregateCall { aggregator: replace(&call.aggregator)?, ..**call }));
+        Ok(Some(Expr::new(kind, part.args.clone(), part.ty, part.nullable)))
     };
-    let calls = calls.iter().map(|call| call.rewritten(&mut restate)).collect();
-    failure.map_or(Ok(calls), Err)
+    calls.iter().map(|call| call.try_rewritten(&mut restate)).collect()
 }

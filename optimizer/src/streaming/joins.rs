@@ -89,22 +89,7 @@ fn take_interval(join: &mut Join, [left, right]: &[Flow; 2]) -> Option<([usize; 
         let ([a, b], name) = (&condition.args[..], condition.builtin_name()?) else { return None };
         match (offset_column(a)?, offset_column(b)?) {
             (a, (b, offset)) if a.0 < width && b >= width => bound(name, a, (b - width, offset)),
-            ((a, offset), b) if b.0 < width && a >= width => bound(
-                &name
-                    .chars()
-                    .map(|own| {
-                        if own == '<' {
-                            '>'
-                        } else if own == '>' {
-                            '<'
-                        } else {
-                            own
-                        }
-                    })
-                    .collect::<String>(),
-                b,
-                (a - width, offset),
-            ),
+            ((a, offset), b) if b.0 < width && a >= width => bound(mirrored(name), b, (a - width, offset)),
             _ => None,
         }
         .filter(are_times)
@@ -125,6 +110,17 @@ fn take_interval(join: &mut Join, [left, right]: &[Flow; 2]) -> Option<([usize; 
     join.keys.retain(|key| is_other(of_key(key)));
     join.conditions.retain(|condition| is_other(of_condition(condition)));
     Some(found)
+}
+
+/// The comparison that says the same with its sides swapped.
+fn mirrored(name: &str) -> &str {
+    match name {
+        "<" => ">",
+        "<=" => ">=",
+        ">" => "<",
+        ">=" => "<=",
+        other => other,
+    }
 }
 
 /// What a comparison of a left and a right column, each plus some milliseconds, says of the left less the right.

@@ -3,15 +3,11 @@
 use sqlc_frontend::Plan;
 use sqlc_frontend::plan::{Join, Stream};
 
-use super::{Flow, Time, moved_last};
+use super::{Flow, Time};
 
-pub(super) fn ask(rows: Flow, mut stream: Stream) -> Flow {
-    let (mut times, all, width) = (rows.times_at(&stream.kept), rows.plan.columns().into_owned(), stream.kept.len());
-    times.resize(stream.columns.len(), Time::Plain);
-    stream.kept.extend(rows.times.len()..all.len());
-    stream.columns.splice(width..width, all[rows.times.len()..].iter().cloned());
-    let (hidden, updater, may_be_late) = (width..stream.kept.len(), rows.updater, rows.may_be_late);
-    Flow { plan: moved_last(rows.into_input_of(stream), hidden), times, updater, may_be_late }
+pub(super) fn ask(rows: Flow, stream: Stream) -> Flow {
+    let (kept, columns) = (stream.kept.clone(), stream.columns.clone());
+    rows.widened(kept, columns, |rows, kept, columns| rows.into_input_of(Stream { kept, columns, ..stream }))
 }
 
 /// Whether a plan's rows are those of a table that is read once, before any stream.

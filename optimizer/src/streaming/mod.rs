@@ -204,13 +204,11 @@ impl Flow {
                 "{call} isn't deterministic, so it would spoil the rows that {updater} takes back; call it before that"
             )));
         }
-        let mut failure = None;
-        let checked = expr.rewritten(&mut |part| match part.builtin_name() {
-            _ if part.properties.deterministic => Some(part.clone()),
-            Some("CURRENT_WATERMARK") => self.watermark(&part.args[0]).map_err(|error| failure = Some(error)).ok(),
-            _ => None,
-        });
-        failure.map_or(Ok(checked), Err)
+        expr.try_rewritten(&mut |part| match part.builtin_name() {
+            _ if part.properties.deterministic => Ok(Some(part.clone())),
+            Some("CURRENT_WATERMARK") => self.watermark(&part.args[0]).map(Some),
+            _ => Ok(None),
+        })
     }
 
     fn watermark(&self, time: &Expr) -> Result<Expr> {
@@ -241,14 +239,29 @@ impl Flow {
         Self { plan: self.plan.project(kept.into_iter().map(named)), may_be_late: false, ..self }
     }
 
-    fn lateral(self, call: Expr, pads: bool, mut kept: Vec<usize>, mut columns: Vec<Column>) -> Self {
+    fn lateral(self, call: Expr, pads: bool, kept: Vec<usize>, columns: Vec<Column>) -> Self {
+        self.widened(kept, columns, |rows, kept, columns| Plan::Lateral {
+            input: Box::new(rows.plan),
+            call,
+            pads,
+            kept,
+            columns,
+        })
+    }
+
+    /// Takes the hidden columns through an operator whose `columns` are the `kept` ones and then some more.
+    fn widened(
+        self,
+        mut kept: Vec<usize>,
+        mut columns: Vec<Column>,
+        operator: impl FnOnce(Self, Vec<usize>, Vec<Column>) -> Plan,
+    ) -> Self {
         let (mut times, all, width) = (self.times_at(&kept), self.plan.columns().into_owned(), kept.len());
         times.resize(columns.len(), Time::Plain);
         kept.extend(self.times.len()..all.len());
         columns.splice(width..width, all[self.times.len()..].iter().cloned());
-        let hidden = width..kept.len();
-        let plan = moved_last(Plan::Lateral { input: Box::new(self.plan), call, pads, kept, columns }, hidden);
-        Self { plan, times, ..self }
+        let (hidden, updater, may_be_late) = (width..kept.len(), self.updater, self.may_be_late);
+        Self { plan: moved_last(operator(self, kept, columns), hidden), times, updater, may_be_late }
     }
 
     /// Adds a column with the present time, which from here on is the one that the watermark is for.

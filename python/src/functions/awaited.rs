@@ -26,12 +26,10 @@ impl Lookup for Overload {
 
     fn open(&self, job: &FunctionContext, _: &Canceller) -> Result<Box<dyn LookupInstance>> {
         attached(|py| {
-            let (style, zone) = (self.function.definition.style.bind(py), &self.function.zone);
-            let copy = |codec: &Codec| Codec::new(codec.ty, style, zone).map_err(failed(py));
             Ok(Box::new(Instance {
-                arguments: self.arguments.iter().map(copy).collect::<Result<_>>()?,
+                arguments: self.arguments.clone(),
                 strict: self.strict.clone(),
-                result: copy(&self.result)?.into(),
+                result: self.result.clone(),
                 instance: self.function.instance(py, job)?.unbind(),
                 metrics: Vec::new(),
             }) as _)
@@ -41,7 +39,7 @@ impl Lookup for Overload {
 
 struct Instance {
     instance: Py<PyAny>,
-    arguments: Vec<Codec>,
+    arguments: Arc<[Codec]>,
     strict: Vec<usize>,
     result: Arc<Codec>,
     metrics: Vec<(String, i64)>,
@@ -79,7 +77,7 @@ impl LookupInstance for Instance {
                     reply.send(Ok(vec![vec![Value::Null]]));
                     continue;
                 }
-                let objects = key.iter().zip(&self.arguments).map(|(value, codec)| codec.object(py, value));
+                let objects = key.iter().zip(&*self.arguments).map(|(value, codec)| codec.object(py, value));
                 let objects = objects.collect::<PyResult<Vec<_>>>().and_then(|all| PyTuple::new(py, all));
                 let seconds = reply.deadline().map(|own| own.saturating_duration_since(Instant::now()).as_secs_f64());
                 calls.push((

@@ -56,7 +56,7 @@ struct Site<'a> {
 impl<'a> Site<'a> {
     fn of(calls: &'a Calls<'a>) -> Self {
         let overload = overload_of(calls);
-        let columns = calls.arguments.iter().zip(&overload.arguments).map(|(array, codec)| Cells::new(array, codec));
+        let columns = calls.arguments.iter().zip(&*overload.arguments).map(|(array, codec)| Cells::new(array, codec));
         Self { calls, overload, columns: columns.collect() }
     }
 }

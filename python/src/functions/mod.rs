@@ -5,7 +5,7 @@ mod calls;
 mod definition;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
@@ -22,6 +22,7 @@ use crate::errors::{caught, failed};
 use crate::gil::attached;
 use crate::result::{Rows, Shape};
 use crate::values::Codec;
+use sqlc_runtime::lock;
 
 pub fn add_language(session: &mut sqlc::Session) {
     session.register_language("PYTHON", Arc::new(PythonLanguage));
@@ -76,10 +77,10 @@ struct Function {
 /// A function for arguments of known types.
 struct Overload {
     function: Arc<Function>,
-    arguments: Vec<Codec>,
+    arguments: Arc<[Codec]>,
     /// The arguments for which a NULL spares the call.
     strict: Vec<usize>,
-    result: Codec,
+    result: Arc<Codec>,
     /// The arguments' types, if the function takes them.
     shape: Option<Py<Rows>>,
 }
@@ -91,7 +92,7 @@ struct InStatement {
 
 impl InStatement {
     fn overload(&self, types: &[Type]) -> Result<Arc<Overload>> {
-        let mut known = self.overloads.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.overloads);
         if let Some(own) = known.iter().find(|own| own.arguments.iter().map(|codec| &codec.ty).eq(types)) {
             return Ok(own.clone());
         }
@@ -103,7 +104,7 @@ impl InStatement {
                 function: self.function.clone(),
                 arguments: types.iter().map(codec).collect::<Result<_>>()?,
                 strict: (0..types.len()).filter(|&index| !definition.takes_null(index)).collect(),
-                result: codec(&definition.result)?,
+                result: codec(&definition.result)?.into(),
                 shape: shape.transpose().map_err(failed(py))?,
             })
         })?;

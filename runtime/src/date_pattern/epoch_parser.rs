@@ -72,14 +72,14 @@ impl EpochParser {
     }
 
     /// `TO_DATE(text, pattern)`, or `None` if the text doesn't fit. Fails as [`parse`](Self::parse) does.
-    pub fn date(&self, text: &str) -> Result<Option<Date>> {
+    pub(crate) fn date(&self, text: &str) -> Result<Option<Date>> {
         Ok(self.parse(text, &Zone::UTC)?.and_then(|millis| millis.div_euclid(MILLIS_PER_DAY).try_into().ok().map(Date)))
     }
 
     /// The milliseconds since the epoch, or `None` if the text doesn't fit. Text without an offset is in `zone`.
     ///
     /// Fails if the text has a word other than `GMT` or `UTC` for the pattern's `Z`: Java may know it as a zone.
-    pub fn parse(&self, text: &str, zone: &Zone) -> Result<Option<i64>> {
+    pub(crate) fn parse(&self, text: &str, zone: &Zone) -> Result<Option<i64>> {
         if let Some(local) = self.layout.as_ref().and_then(|layout| layout.read(text)) {
             return Ok(Some(local - i64::from(legacy::offset_for(zone, local)) * 1_000));
         }

@@ -28,7 +28,7 @@ impl TimestampFormat {
 
     /// A timestamp as text. For a `TIMESTAMP_LTZ`, pass its [`Zone::local`] time.
     #[inline]
-    pub fn text<'a>(&self, context: &'a Context, timestamp: Timestamp) -> Text<'a> {
+    pub(crate) fn text<'a>(&self, context: &'a Context, timestamp: Timestamp) -> Text<'a> {
         let quick = self.stencil.as_ref().and_then(|stencil| stencil.text(context, timestamp.millis));
         quick.unwrap_or_else(|| context.write(|out| self.write(out, timestamp)))
     }
@@ -54,7 +54,7 @@ impl EpochFormat {
 
     /// The time in `zone` at an instant, given in milliseconds since the epoch.
     #[inline]
-    pub fn text<'a>(&self, context: &'a Context, millis: i64, zone: &Zone) -> Text<'a> {
+    pub(crate) fn text<'a>(&self, context: &'a Context, millis: i64, zone: &Zone) -> Text<'a> {
         let local = || millis.saturating_add(i64::from(legacy::offset_at(zone, millis)) * 1_000);
         let quick = self.stencil.as_ref().and_then(|stencil| stencil.text(context, local()));
         quick.unwrap_or_else(|| context.write(|out| self.write(out, millis, zone)))

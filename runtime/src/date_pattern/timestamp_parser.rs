@@ -36,7 +36,7 @@ impl TimestampParser {
     ///
     /// As in Flink, missing fields are those of 1970-01-01 00:00:00, an offset is ignored, a day past the month's
     /// end is its last, and text that doesn't fit the pattern may still be read as `yyyy-M-d[ H:m:s[.S]]`.
-    pub fn parse(&self, text: &str) -> Option<Timestamp> {
+    pub(crate) fn parse(&self, text: &str) -> Option<Timestamp> {
         if let Some(millis) = self.layout.as_ref().and_then(|layout| layout.read(text)) {
             return Some(Timestamp::from_millis(millis));
         }

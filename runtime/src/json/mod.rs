@@ -13,8 +13,11 @@ mod tree;
 mod write;
 
 pub use path::Path;
-pub use scan::{Kind, kind_of_document};
-pub use select::Selected;
-pub use string::{unescaped, write_string, write_unescaped};
+pub use scan::Kind;
+pub(crate) use scan::kind_of_document;
+pub(crate) use select::Selected;
+pub use string::write_string;
+pub(crate) use string::write_unescaped;
 pub use tree::elements;
-pub use write::{as_double, as_integer, key_order, write_compact, write_sorted, write_value};
+pub(crate) use write::{as_double, as_integer, write_compact, write_sorted};
+pub use write::{key_order, write_value};

@@ -20,13 +20,13 @@ pub enum Selected<'a> {
 
 impl Path {
     /// What becomes of a value that is missing, or of the wrong kind.
-    pub fn miss<'a>(&self) -> Selected<'a> {
+    pub(crate) fn miss<'a>(&self) -> Selected<'a> {
         if self.is_lax { Selected::Empty } else { Selected::Error }
     }
 
     /// Looks in a document. It fails only at the context's limits.
     #[inline]
-    pub fn select<'a>(&self, context: &'a Context, document: Text<'a>) -> Result<Selected<'a>> {
+    pub(crate) fn select<'a>(&self, context: &'a Context, document: Text<'a>) -> Result<Selected<'a>> {
         let simple = self.steps.as_deref().filter(|_| self.is_simple).unwrap_or_default();
         let Some((root, found)) = follow(document, simple) else { return Ok(self.miss()) };
         // Jayway refuses to look in `null`, in either mode.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
-use crate::{Column, Error, Result, Type};
+use crate::{Column, Error, Result, Type, lock};
 
 /// The one field of a `RAW` type. No field of Java's can have this name.
 const SERIALIZED: &str = "serialized object";
@@ -35,8 +35,7 @@ impl Fields {
         let inner = || columns.iter().filter_map(|column| column.ty.fields());
         let depth = 1 + inner().map(|fields| fields.0.depth).max().unwrap_or(0);
         let size = inner().fold(columns.len(), |size, fields| size.saturating_add(fields.0.size));
-        let (wanted, mut all) =
-            (Stored { columns, class, depth, size }, ALL.lock().unwrap_or_else(PoisonError::into_inner));
+        let (wanted, mut all) = (Stored { columns, class, depth, size }, lock(&ALL));
         let stored = all.get(&wanted).copied().unwrap_or_else(|| Box::leak(Box::new(wanted)));
         all.insert(stored);
         Self(stored)
@@ -129,7 +128,7 @@ impl Type {
     }
 
     /// The class of a [`RAW`](Self::raw) type.
-    pub fn raw_class(self) -> Option<&'static str> {
+    pub(crate) fn raw_class(self) -> Option<&'static str> {
         self.fields().filter(|fields| fields.first().is_some_and(|field| field.name == SERIALIZED))?.class()
     }
 

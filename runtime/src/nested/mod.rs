@@ -15,6 +15,8 @@ pub(crate) use arrow::{accepts, arrow_type, bytes_in_use, conform, sql_type, unp
 pub use arrow::{assemble, parts};
 pub use fields::Fields;
 pub(crate) use nulls::forbidden_null;
-pub use order::{canonical, order};
-pub use packed::{Item, Items, Packer, pack_value, unpack_value, width_of};
+pub(crate) use order::canonical;
+pub use order::order;
+pub use packed::{Item, Packer, pack_value, width_of};
+pub(crate) use packed::{Items, unpack_value};
 pub(crate) use view::{View, pack_column};

@@ -90,7 +90,7 @@ impl Packer {
     /// # Safety
     /// The slot is NULL or holds such a value.
     #[inline]
-    pub unsafe fn push_slot(&mut self, slot: &Slot, repr: Repr) {
+    pub(crate) unsafe fn push_slot(&mut self, slot: &Slot, repr: Repr) {
         match repr {
             _ if !slot.valid => self.push(None),
             // SAFETY: the duty is the caller's.
@@ -100,7 +100,7 @@ impl Packer {
     }
 
     /// Adds a value that has this type.
-    pub fn push_value(&mut self, value: &Value, ty: Type) {
+    pub(crate) fn push_value(&mut self, value: &Value, ty: Type) {
         match value {
             Value::Null => self.push(None),
             Value::String(text) => self.push(Some(text.as_bytes())),
@@ -121,7 +121,7 @@ impl Packer {
 
     /// Closes a value, which becomes an item of the one around it.
     #[inline]
-    pub fn end_as_item(&mut self) {
+    pub(crate) fn end_as_item(&mut self) {
         self.close();
         self.end_item(false);
     }
@@ -149,7 +149,7 @@ impl Packer {
 
     /// Abandons the values that are open within the outermost so many.
     #[inline]
-    pub fn unwind(&mut self, depth: usize) {
+    pub(crate) fn unwind(&mut self, depth: usize) {
         if let Some(&(bytes, ends)) = self.open.get(depth) {
             self.bytes.truncate(bytes);
             self.ends.truncate(ends);
@@ -191,7 +191,7 @@ pub fn width_of(repr: Repr) -> usize {
 impl Slot {
     /// An item that is a number.
     #[inline]
-    pub fn from_number_item(bytes: &[u8]) -> Self {
+    pub(crate) fn from_number_item(bytes: &[u8]) -> Self {
         Self::from_integer(match *bytes {
             [flag] => flag.into(),
             [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
@@ -204,7 +204,7 @@ impl Slot {
 
     /// An item of a packed value, which has this form.
     #[inline]
-    pub fn from_item(packed: Bytes<'_>, item: Item<'_>, repr: Repr) -> Self {
+    pub(crate) fn from_item(packed: Bytes<'_>, item: Item<'_>, repr: Repr) -> Self {
         match item {
             None => Self::null(repr),
             Some(bytes) if repr == Repr::Str => Self::from_bytes(packed.containing(bytes).unwrap_or(Bytes::EMPTY)),

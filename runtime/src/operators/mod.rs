@@ -10,6 +10,7 @@ mod accumulators;
 mod aggregate;
 mod join;
 mod keys;
+mod residual;
 mod rows;
 mod sort;
 pub mod stream;

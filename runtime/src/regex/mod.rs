@@ -42,7 +42,7 @@ const QUICK_GROUPS: usize = 16;
 pub enum Detail {
     /// Whether there is one: [`Regex::is_match`] and [`Regex::matches`].
     Verdict,
-    /// Where it is: [`Regex::find_at`], [`Regex::find_iter`] and [`Regex::replace_all`].
+    /// Where it is: [`Regex::find_at`] and `Regex::find_iter`.
     Span,
     /// What its groups hold: [`Regex::captures_at`] and [`Regex::whole_captures`].
     Groups,
@@ -127,7 +127,7 @@ impl Regex {
     }
 
     /// Whether any part of the text matches: Java's `find`.
-    pub fn is_match(&self, text: &str) -> Result<bool> {
+    pub(crate) fn is_match(&self, text: &str) -> Result<bool> {
         self.engine_for(text, Extent::Part, Detail::Verdict)?.is_match(text).map_err(gave_up)
     }
 
@@ -147,7 +147,7 @@ impl Regex {
     }
 
     /// Where one group of the first match is, if it took part. Group 0 needs only [`Detail::Span`].
-    pub fn first_group(&self, text: &str, group: usize) -> Result<Option<Range<usize>>> {
+    pub(crate) fn first_group(&self, text: &str, group: usize) -> Result<Option<Range<usize>>> {
         self.supports(if group == 0 { Detail::Span } else { Detail::Groups })?;
         let (anchored, floating) = match &self.runs {
             Some(runs) if runs.is_anchored() => (Some(runs), None),
@@ -193,7 +193,7 @@ impl Regex {
     }
 
     /// The matches of repeated `find`s. As in Java, an empty match may directly follow another match.
-    pub fn find_iter(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
+    pub(crate) fn find_iter(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
         let mut next = Some((self.engine_for(text, Extent::Part, Detail::Span), 0));
         std::iter::from_fn(move || {
             let (engine, start) = next.take()?;
@@ -201,19 +201,6 @@ impl Regex {
             next = found.as_ref().ok().map(|found| (engine, found.end + usize::from(found.is_empty())));
             Some(found)
         })
-    }
-
-    /// Appends the text with every match replaced. `$` and `\` mean nothing in the replacement.
-    pub fn replace_all(&self, out: &mut String, text: &str, replacement: &str) -> Result<()> {
-        let mut copied = 0;
-        for found in self.find_iter(text) {
-            let found = found?;
-            out.push_str(&text[copied..found.start]);
-            out.push_str(replacement);
-            copied = found.end;
-        }
-        out.push_str(&text[copied..]);
-        Ok(())
     }
 
     fn engine_for(&self, text: &str, extent: Extent, detail: Detail) -> Result<&fancy_regex::Regex> {

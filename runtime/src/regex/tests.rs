@@ -35,8 +35,10 @@ fn patterns_mean_what_they_do_in_java() {
         ("(?x) a b # c", "ab", "-"),
         (r"\R", "a\r\nb", "a-b"),
     ] {
-        let mut out = String::new();
-        Regex::new(pattern).unwrap().replace_all(&mut out, text, "-").unwrap();
+        let (mut out, regex) = (text.to_owned(), Regex::new(pattern).unwrap());
+        for found in Vec::from_iter(regex.find_iter(text)).into_iter().rev() {
+            out.replace_range(found.unwrap(), "-");
+        }
         assert_eq!(out, replaced, "{pattern}");
     }
 }

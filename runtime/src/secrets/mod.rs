@@ -7,9 +7,10 @@
 mod options;
 mod sql;
 
+use crate::lock;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use options::{hidden_in_option, option_has_secret};
 pub(crate) use sql::{Quotation, quotation};
@@ -37,7 +38,7 @@ impl Secrets {
     pub fn add_option(&mut self, key: &str, value: &str) {
         for text in options::telltales(key, value).into_iter().filter(|text| text.len() >= SHORTEST) {
             if self.0.iter().all(|known| **known != text) {
-                let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut in_use = lock(&IN_USE);
                 in_use.retain(|own| own.strong_count() > 0);
                 in_use.push(Arc::downgrade(self.0.push_mut(text.into())));
             }
@@ -58,7 +59,7 @@ impl fmt::Debug for Secrets {
 
 /// A line for the log, without the [`Secrets`] of any session: all share one log, and one JVM.
 pub fn scrubbed_for_log(line: &str) -> String {
-    let in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect();
+    let in_use = lock(&IN_USE).iter().filter_map(Weak::upgrade).collect();
     Secrets(in_use).scrubbed(line)
 }
 

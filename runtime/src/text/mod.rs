@@ -15,14 +15,17 @@ mod write_temporal;
 mod zone;
 
 pub use bad_pattern::BadPattern;
-pub use decimal::{double_to_decimal, round_double, truncate_double};
+pub(crate) use decimal::{double_to_decimal, round_double, truncate_double};
 pub use duration::parse_duration;
 pub(crate) use parse_number::split_digits;
-pub use parse_number::{BadDecimal, parse_boolean, parse_decimal, parse_double, parse_float, parse_integer};
+pub use parse_number::{BadDecimal, parse_decimal, parse_double, parse_float};
+pub(crate) use parse_number::{parse_boolean, parse_integer};
 pub use parse_temporal::{parse_date, parse_time, parse_timestamp};
 pub use printable::printable;
-pub use write::{write_bytes, write_decimal, write_double, write_float, write_value};
-pub use write_temporal::{write_date, write_interval_millis, write_interval_months, write_time, write_timestamp};
+pub(crate) use write::write_float;
+pub use write::{write_bytes, write_decimal, write_double, write_value};
+pub(crate) use write_temporal::{write_date, write_interval_millis, write_interval_months};
+pub use write_temporal::{write_time, write_timestamp};
 pub use zone::Zone;
 
 /// Java's `String.trim`, which takes control characters for spaces.

@@ -9,10 +9,11 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sqlc_frontend::Settings;
+use sqlc_runtime::lock;
 use sqlc_runtime::secrets::{Secrets, hidden_in_sql};
 use tempfile::TempDir;
 
@@ -80,14 +81,10 @@ enum Event {
 pub struct Process(Arc<Mutex<Option<(Child, TempDir)>>>);
 
 impl Process {
-    fn lock(&self) -> MutexGuard<'_, Option<(Child, TempDir)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Ends the JVM, and removes its files. Gives its last words, without stack frames.
     pub fn stop(&self) -> String {
         // The lock is held to the end, or the process might die on another thread before the files are gone.
-        let mut slot = self.lock();
+        let mut slot = lock(&self.0);
         let Some((mut child, scratch)) = slot.take() else { return String::new() };
         _ = child.kill();
         let status = child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
@@ -122,7 +119,7 @@ impl Flink {
         let unstarted = |error| Failure::Failed(format!("Java doesn't start: {error}"));
         let mut child = command.spawn().map_err(unstarted)?;
         let (requests, replies) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        *process.lock() = Some((child, scratch));
+        *lock(&process.0) = Some((child, scratch));
 
         let ((sender, events), mut secrets) = (sync_channel(1), Secrets::default());
         settings.entries().iter().for_each(|(key, value)| secrets.add_option(key, value));

@@ -153,3 +153,31 @@ fn inspect_lists_each_function() {
     assert_eq!(listing.lines().filter(|line| !line.starts_with(' ')).count(), CLASSES.len());
     folder.fails(&["inspect", "missing.jar"], 1, "the JAR 'missing.jar'");
 }
+
+#[test]
+#[ignore = "needs a JDK"]
+fn inspect_lists_the_signatures_of_asynchronous_and_lookup_functions() {
+    let jar = jar_of(&[
+        "Later extends AsyncScalarFunction { public void eval(java.util.concurrent.CompletableFuture<Long> f, String s) {} }",
+        "Many extends AsyncTableFunction<String> {
+            public void eval(java.util.concurrent.CompletableFuture<java.util.Collection<String>> f, Integer id) {} }",
+        "Plain extends LookupFunction { public java.util.Collection<RowData> lookup(RowData key) { return null; } }",
+        "Provided extends AsyncLookupFunction { Provided(int size) {}
+            public java.util.concurrent.CompletableFuture<java.util.Collection<RowData>> asyncLookup(RowData key) { return null; } }",
+        r#"Typed extends Typed0 {} @FunctionHint(input = @DataTypeHint("INT"), output = @DataTypeHint("ROW<a STRING>"))
+            abstract class Typed0 extends LookupFunction { public java.util.Collection<RowData> lookup(RowData key) { return null; } }"#,
+    ]);
+    let expected = [
+        "Later: asynchronous scalar",
+        "  (s STRING) -> BIGINT: hosted, since it is asynchronous",
+        "Many: asynchronous table",
+        "  (id INT) -> STRING: hosted, since only a connector can call it",
+        "Plain: lookup",
+        "  (its table's keys) -> its table's row: hosted, since it is a LookupFunction",
+        "Provided: asynchronous lookup",
+        "  (its table's keys) -> its table's row: hosted, since only a connector can call it",
+        "Typed: lookup",
+        "  (INT) -> ROW<`a` STRING>: hosted, since it is a LookupFunction",
+    ];
+    assert_eq!(Vec::from_iter(output_of(Folder::new().command(&["inspect"]).arg(jar)).lines()), expected);
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
@@ -12,8 +12,8 @@ use arrow_select::take::take_record_batch;
 
 use super::rows::millis;
 use super::{DAWN, Stream};
-use crate::Result;
 use crate::execution::{Flow, Shared};
+use crate::{Result, lock};
 
 type Receiver = Box<dyn FnMut(&str, RecordBatch) + Send>;
 
@@ -63,10 +63,6 @@ impl Drop for TableBatch {
     fn drop(&mut self) {
         self.reading.passed.store(self.first + self.batch.num_rows() as u64, Relaxed);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl LateRows {

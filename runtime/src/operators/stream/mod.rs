@@ -9,7 +9,6 @@
 
 mod accumulators;
 mod changes;
-mod grid;
 mod groups;
 mod in_time;
 mod join;
@@ -19,9 +18,6 @@ mod mini_batch;
 mod over;
 mod rank;
 mod rows;
-mod session_groups;
-mod session_rows;
-mod sessions;
 mod sorted;
 mod state;
 mod watermarks;
@@ -34,7 +30,6 @@ pub use accumulators::{Accumulation, step};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use changes::RowKind;
-pub use grid::Grid;
 pub use groups::Emits;
 pub(crate) use join::JoinState;
 pub use join::{Expiry, JoinSide, TimeBounds};
@@ -43,6 +38,7 @@ pub use lookup::LookupJoin;
 pub use mini_batch::MiniBatch;
 pub use over::{Frame, OverWork};
 pub use rank::Rank;
+pub use windows::grid::Grid;
 pub use windows::{Shape, WindowAggregation, WindowKey};
 
 use super::{KeyColumn, SortKey};
@@ -53,7 +49,7 @@ use crate::text::Zone;
 /// The watermark before any row, and the one after the last.
 pub const DAWN: i64 = i64::MIN;
 /// See [`DAWN`].
-pub const DUSK: i64 = i64::MAX;
+pub(crate) const DUSK: i64 = i64::MAX;
 
 /// One such operator. Its numbers are positions among its pipeline's output columns.
 pub struct Stream {
@@ -149,7 +145,7 @@ impl Stream {
             Work::MiniBatch(own, limits) => Box::new(mini_batch::Bundler::open(shared, stream, own, input, *limits)?),
             Work::Windows(own, windows) => windows::open(shared, stream, own, input, windows)?,
             Work::Sessions { gap, zone } => {
-                Box::new(session_rows::SessionRows::new(shared, stream, input, *gap, zone)?)
+                Box::new(windows::session_rows::SessionRows::new(shared, stream, input, *gap, zone)?)
             }
             Work::InTime => Box::new(in_time::Sorter::new(shared, stream, input)?),
             Work::Over(work) => Box::new(over::Over::open(shared, stream, input, work)?),

@@ -11,11 +11,11 @@ use arrow_select::take::take;
 
 use super::RowKind::{Delete, Insert, UpdateAfter, UpdateBefore};
 use super::changes::{kind_column, kinds_in};
-use super::grid::closes_at;
 use super::late::Lateness;
 use super::rows::{Encoder, Row, held_bytes, millis};
 use super::sorted::Sorted;
 use super::state::Keyed;
+use super::windows::grid::closes_at;
 use super::{RowKind, Stream, Streaming};
 use crate::Result;
 use crate::execution::{Flow, Halt, Next, Shared, batch_of};

@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use arrow_array::{Array, Int32Array, Int64Array, RecordBatch};
 
-use super::grid::FURTHEST;
 use super::late::{Reading, TableBatch};
 use super::rows::{millis, time_column};
+use super::windows::grid::FURTHEST;
 use super::{DAWN, Stream, Streaming};
 use crate::execution::{Flow, Halt, Next, Shared, batch_of};
 use crate::{Error, Result};

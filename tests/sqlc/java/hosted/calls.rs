@@ -29,6 +29,8 @@ const CLASSES: &[&str] = &[
     "Endless extends TableFunction<Integer> { public void eval(Integer x) { while (true) collect(x++); } }",
     r#"Unhinted extends TableFunction<Row> { public void eval(Integer x) {
         for (String s : java.util.List.of("a", "b")) collect(Row.of(s, x * 2L)); } }"#,
+    r#"Shifts extends TableFunction<Row> { public void eval(Integer x) {
+        for (String s : java.util.List.of("a")) collect(Row.of(s, 8L >>> x, 8L >> x, 8L << x)); } }"#,
     r#"Sums extends AggregateFunction<String, Sums.Sum> {
         public static class Sum { public int total; public java.util.List<String> steps = new java.util.ArrayList<>(); }
         public Sum createAccumulator() { return new Sum(); }
@@ -127,6 +129,7 @@ fn table_functions_and_aggregates_have_all_their_methods() {
             (&lateral("buffers"), "6"),
             (&(lateral("endless") + " LIMIT 3"), "1 2 3"),
             (&(lateral("unhinted") + " WHERE f1 = 4"), "a|4 b|4"),
+            (&(lateral("shifts") + " WHERE x = 1"), "a|4|4|16"),
             (&sliding, "+1=1 +1+2=3 +1+2-1+3=5"),
             (&format!("SELECT tuned(x), tuned(x > 1) {FROM} LIMIT 1"), "INTEGER|BOOLEAN"),
         ],

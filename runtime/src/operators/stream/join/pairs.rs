@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, BooleanArray, Int32Array};
+use arrow_array::{ArrayRef, BooleanArray};
 
 use super::{JoinSide, LEFT, RIGHT};
 use crate::Result;
-use crate::execution::{Flow, Next, Shared, Worker, batch_of, settled};
+use crate::execution::{Flow, Next, Shared, batch_of};
+use crate::operators::residual::Tester;
 use crate::operators::stream::RowKind;
 use crate::operators::stream::changes::kind_column;
 use crate::operators::stream::rows::{Encoder, Row};
@@ -28,7 +27,7 @@ pub(super) struct Pairs {
     join: Arc<Probe>,
     gives_changes: bool,
     pub encoders: [Encoder; 2],
-    residual: Option<Worker>,
+    residual: Option<Tester>,
     /// The result's next rows, each with whether it has a match.
     waiting: Vec<(RowKind, Pair, bool)>,
 }
@@ -40,7 +39,7 @@ impl Pairs {
             let Some(Operator::Stream(side)) = &pipeline.operator else { unreachable!("both sides are streams") };
             Encoder::new(&pipeline.schema, 0..side.width)
         });
-        let residual = own.join.residual.as_ref().map(|own| Worker::open(shared, [own.pipeline], None)).transpose()?;
+        let residual = Tester::open(shared, own.join.residual.as_ref())?;
         Ok(Self {
             join: own.join.clone(),
             gives_changes: own.gives_changes,
@@ -51,7 +50,7 @@ impl Pairs {
     }
 
     pub fn close(&mut self, shared: &Shared) -> Result<()> {
-        self.residual.as_mut().map_or(Ok(()), |worker| worker.close(shared))
+        self.residual.as_mut().map_or(Ok(()), |own| own.close(shared))
     }
 
     /// Keeps the candidates whose pairs meet the rest of the join's condition.
@@ -61,15 +60,10 @@ impl Pairs {
         candidates: &mut Vec<T>,
         pair: impl Fn(&T) -> Pair,
     ) -> Result<()> {
-        let Some(residual) = self.join.residual.as_ref().filter(|_| !candidates.is_empty()) else { return Ok(()) };
+        let Some(residual) = self.residual.as_mut().filter(|_| !candidates.is_empty()) else { return Ok(()) };
         let (pairs, mut is_match): (Vec<_>, _) = (candidates.iter().map(pair).collect(), vec![false; candidates.len()]);
-        let mut inputs = self.columns(pairs.iter().map(|pair| (pair, true)), &residual.inputs)?;
-        inputs.insert(0, Arc::new(Int32Array::from_iter_values(0..pairs.len() as i32)));
-        let worker = self.residual.as_mut().expect("a residual condition has a worker");
-        settled(worker.run(shared, residual.pipeline, (&inputs, pairs.len()), usize::MAX, &mut |numbers| {
-            numbers.column(0).as_primitive::<Int32Type>().values().iter().for_each(|&at| is_match[at as usize] = true);
-            Ok(())
-        }))?;
+        let inputs = columns(&self.encoders, pairs.iter().map(|pair| (pair, true)), &residual.inputs)?;
+        residual.test(shared, inputs, pairs.len(), |at| is_match[at] = true)?;
         let mut is_match = is_match.into_iter();
         candidates.retain(|_| is_match.next() == Some(true));
         Ok(())
@@ -86,30 +80,33 @@ impl Pairs {
             return Ok(());
         }
         std::mem::take(&mut self.waiting).chunks(shared.options.batch_size).try_for_each(|rows| {
-            let mut columns =
-                self.columns(rows.iter().map(|(_, pair, is_matched)| (pair, *is_matched)), &self.join.outputs)?;
+            let mut columns = columns(
+                &self.encoders,
+                rows.iter().map(|(_, pair, is_matched)| (pair, *is_matched)),
+                &self.join.outputs,
+            )?;
             columns.extend(self.gives_changes.then(|| kind_column(rows.iter().map(|&(kind, ..)| kind))));
             next(batch_of(&self.join.schema, columns, rows.len())?)
         })
     }
+}
 
-    fn columns<'a>(
-        &self,
-        rows: impl Iterator<Item = (&'a Pair, bool)> + Clone,
-        wanted: &[Joined],
-    ) -> Result<Vec<ArrayRef>> {
-        let [left, right] = [LEFT, RIGHT].map(|side| {
-            let encoder = &self.encoders[side];
-            encoder.decode(rows.clone().map(|(pair, _)| &pair[side].as_ref().unwrap_or(&encoder.nulls)[..]))
-        });
-        let (left, right) = (left?, right?);
-        let column = |joined: &Joined| match *joined {
-            Joined::Probing(column) => left[column].clone(),
-            Joined::Held(column) => right[column].clone(),
-            Joined::IsMatched => {
-                Arc::new(BooleanArray::from(Vec::from_iter(rows.clone().map(|(_, is_matched)| is_matched))))
-            }
-        };
-        Ok(wanted.iter().map(column).collect())
-    }
+fn columns<'a>(
+    encoders: &[Encoder; 2],
+    rows: impl Iterator<Item = (&'a Pair, bool)> + Clone,
+    wanted: &[Joined],
+) -> Result<Vec<ArrayRef>> {
+    let [left, right] = [LEFT, RIGHT].map(|side| {
+        let encoder = &encoders[side];
+        encoder.decode(rows.clone().map(|(pair, _)| &pair[side].as_ref().unwrap_or(&encoder.nulls)[..]))
+    });
+    let (left, right) = (left?, right?);
+    let column = |joined: &Joined| match *joined {
+        Joined::Probing(column) => left[column].clone(),
+        Joined::Held(column) => right[column].clone(),
+        Joined::IsMatched => {
+            Arc::new(BooleanArray::from(Vec::from_iter(rows.clone().map(|(_, is_matched)| is_matched))))
+        }
+    };
+    Ok(wanted.iter().map(column).collect())
 }

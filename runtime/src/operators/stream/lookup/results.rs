@@ -3,17 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, BooleanArray, Int32Array, RecordBatch, UInt32Array};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array};
 use arrow_schema::SchemaRef;
 use arrow_select::take::take;
 
 use super::LookupJoin;
-use crate::execution::{Flow, Next, Shared, Worker, batch_of, settled};
+use crate::execution::{Flow, Next, Shared, batch_of};
 use crate::lookup::Answer;
 use crate::operators::Joined;
 use crate::operators::keys::MISSING;
+use crate::operators::residual::Tester;
 use crate::operators::rows::{Stored, rows_per_batch};
 use crate::{Result, layout};
 
@@ -87,17 +86,17 @@ impl Pairs {
 pub(super) struct Results {
     join: Arc<LookupJoin>,
     schema: SchemaRef,
-    residual: Option<Worker>,
+    residual: Option<Tester>,
 }
 
 impl Results {
     pub fn open(shared: &Shared, join: &Arc<LookupJoin>, schema: &SchemaRef) -> Result<Self> {
-        let residual = join.residual.as_ref().map(|own| Worker::open(shared, [own.pipeline], None)).transpose()?;
+        let residual = Tester::open(shared, join.residual.as_ref())?;
         Ok(Self { join: join.clone(), schema: schema.clone(), residual })
     }
 
     pub fn close(&mut self, shared: &Shared) -> Result<()> {
-        self.residual.as_mut().map_or(Ok(()), |worker| worker.close(shared))
+        self.residual.as_mut().map_or(Ok(()), |own| own.close(shared))
     }
 
     /// Gives the result for some rows of a batch, or all. Each has the answer that `answers` names, or else the next.
@@ -137,21 +136,10 @@ impl Results {
     }
 
     fn matches(&mut self, shared: &Shared, batch: &RecordBatch, found: &Found, pairs: Pairs) -> Result<Pairs> {
-        let (Some((residual, worker)), Some(own)) =
-            (self.join.residual.as_ref().zip(self.residual.as_mut()), &pairs.own)
-        else {
-            return Ok(pairs);
-        };
-        let (mut inputs, mut kept) = (
-            Pairs { own: Some(own.clone()), found: pairs.found.clone() }.columns(batch, found, &residual.inputs)?,
-            Pairs::default(),
-        );
-        inputs.insert(0, Arc::new(Int32Array::from_iter_values(0..own.len() as i32)));
-        settled(worker.run(shared, residual.pipeline, (&inputs, own.len()), usize::MAX, &mut |numbers| {
-            let numbers = numbers.column(0).as_primitive::<Int32Type>().values().iter();
-            numbers.for_each(|&at| kept.push(own[at as usize], pairs.found[at as usize]));
-            Ok(())
-        }))?;
+        let (Some(residual), Some(own)) = (&mut self.residual, &pairs.own) else { return Ok(pairs) };
+        let (all, mut kept) = (Pairs { own: Some(own.clone()), found: pairs.found.clone() }, Pairs::default());
+        let inputs = all.columns(batch, found, &residual.inputs)?;
+        residual.test(shared, inputs, own.len(), |at| kept.push(own[at], pairs.found[at]))?;
         Ok(kept)
     }
 }

@@ -1,24 +1,30 @@
-//! One function class, from its start-up to the routines of its calls.
+//! A translated function class, from its start-up to the routines of its calls.
+//!
+//! `calls` picks the [`Site`]s that a call needs, each of which becomes one routine. `accumulator` lays out an
+//! aggregate's state, and `rows` takes what is collected.
+
+mod accumulator;
+pub(crate) mod calls;
+pub(crate) mod rows;
+pub(crate) mod site;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashMap;
-use sqlc_frontend::external::{DECLINED, Global, Translated};
+use sqlc_frontend::external::{Global, Translated, declined};
 use sqlc_ir::{Builder, Op, Operand, Repr, Routine};
 use sqlc_runtime::abi::{Context, Object};
 use sqlc_runtime::execution::Procedures;
 use sqlc_runtime::function::{FunctionContext, Instance, Properties, Resident};
 use sqlc_runtime::{Error, ErrorKind, Result};
 
-use crate::accumulator::Accumulator;
-use crate::rows::Observed;
-use crate::site::{self, Site};
-
+use self::accumulator::Accumulator;
+use self::rows::Observed;
+use self::site::Site;
 use crate::archive::ClassPath;
 use crate::class::code::{Dispatch, Instruction};
-use crate::class::{Body, ClassRef, Loader, Origin, STRING};
-
+use crate::class::{Body, ClassRef, Loader, Origin, STRING, statics_of};
 use crate::jdk::{FUNCTION_CONTEXT, TABLE_FUNCTION};
 use crate::machine::Machine;
 use crate::translate::{Facts, Phase, Step, Translation, Translator, Unit, World, translate};
@@ -183,7 +189,7 @@ impl Program {
         let listed = self.with_state(|State { world, .. }| {
             let changing = world.changing_statics();
             let global = |class: &String| Global {
-                name: format!("the static fields of {}", class.replace('/', ".")),
+                name: statics_of(class),
                 changes: changing.contains(class),
                 digest: world.digest_of_statics(class),
                 is_copy: true,
@@ -200,14 +206,14 @@ fn guarded<T>(class: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome =
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::internal("the translator gave up")));
     outcome.map_err(|error| match error.kind() {
-        ErrorKind::Unsupported => Error::unsupported(format!("{DECLINED}{class} {}", reason(&error))),
+        ErrorKind::Unsupported => declined(format!("{class} {}", reason(&error))),
         _ => error.context(class),
     })
 }
 
 /// What a function does that can't be translated.
-pub(crate) fn reason(declined: &Error) -> &str {
-    declined.message().trim_start_matches(Error::unsupported("").message())
+pub(crate) fn reason(refusal: &Error) -> &str {
+    refusal.message().trim_start_matches(Error::unsupported("").message())
 }
 
 fn overrides(class: &ClassRef, signature: &str) -> bool {

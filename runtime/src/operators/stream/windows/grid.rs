@@ -4,7 +4,7 @@ use crate::text::Zone;
 use crate::{Instant, Timestamp};
 
 /// No time is taken to be further from 1970, so that no sum of times and sizes overflows.
-pub(super) const FURTHEST: i64 = 1 << 61;
+pub(crate) const FURTHEST: i64 = 1 << 61;
 
 /// Windows that end at regular steps. Those of `TUMBLE` have one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub(super) fn time_of(zone: &Zone, end: i64) -> i64 {
 }
 
 /// The watermark that closes a window: the last instant at which the zone's clocks read less than its end.
-pub(super) fn closes_at(zone: &Zone, end: i64) -> i64 {
+pub(crate) fn closes_at(zone: &Zone, end: i64) -> i64 {
     if zone.is_utc() {
         return end - 1;
     }

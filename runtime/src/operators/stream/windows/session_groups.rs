@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::accumulators::{Accumulators, Script};
-use super::late::Lateness;
-use super::rows::millis;
 use super::sessions::{Session, Sessions};
-use super::step::ADD;
-use super::windows::Closed;
-use super::{Stream, Streaming, WindowAggregation};
+use super::{Closed, WindowAggregation};
 use crate::Result;
 use crate::execution::{Flow, Halt, Next, Shared};
+use crate::operators::stream::accumulators::{Accumulators, Script};
+use crate::operators::stream::late::Lateness;
+use crate::operators::stream::rows::millis;
+use crate::operators::stream::step::ADD;
+use crate::operators::stream::{Stream, Streaming};
 
 pub(super) struct SessionGroups {
     stream: Arc<Stream>,

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use sqlc_frontend::external::{DECLINED, ExternalBody, ExternalCall, Translated};
+use sqlc_frontend::external::{ExternalBody, ExternalCall, Translated, declined, why_declined};
 use sqlc_ir::{Builder, Operand, Routine};
 use sqlc_runtime::function::{Properties, Resident};
 use sqlc_runtime::operators::Action;
 use sqlc_runtime::{Column, Error, ErrorKind, InvalidResults, Result};
 
+use super::rows::{Observed, Rows};
+use super::site::{Site, Use};
 use crate::crossing::Crossing;
 use crate::program::{Overload, Program};
-use crate::rows::{Observed, Rows};
 use crate::signature::{Chosen, Gives, crossing_of_class, row_of};
-use crate::site::{Site, Use};
 
 pub(crate) fn translate(
     program: &Arc<Program>,
@@ -104,7 +104,7 @@ fn kept(
     match body {
         Ok(body) => Ok((is_streaming || body.may_write).then_some(body)),
         Err(refusal) if refusal.kind() == ErrorKind::Unsupported => {
-            let why = refusal.message().split_once(DECLINED).map_or(refusal.message(), |(_, reason)| reason);
+            let why = why_declined(&refusal).unwrap_or(refusal.message());
             let reason = format!("{} has a {method} that the query needs, and {why}", program.class.java_name());
             Ok(is_streaming.then(|| Arc::new(Declined(reason)) as _))
         }
@@ -129,7 +129,7 @@ impl Translated for Declined {
     }
 
     fn routine(&self, _: Builder, _: &[Operand]) -> Result<(Routine, Option<Arc<dyn Resident>>)> {
-        Err(Error::unsupported(format!("{DECLINED}{}", self.0)))
+        Err(declined(&self.0))
     }
 }
 

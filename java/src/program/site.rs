@@ -3,12 +3,12 @@
 use sqlc_ir::{Operand, Val};
 use sqlc_runtime::InvalidResults;
 
-use crate::accumulator::Accumulator;
+use super::accumulator::Accumulator;
+use super::rows::Rows;
 use crate::class::code::Dispatch;
 use crate::class::{ClassRef, descriptor};
 use crate::crossing::{Crossing, adapt};
 use crate::jdk::{COLLECTOR, SINGLETON, holding};
-use crate::rows::Rows;
 use crate::translate::{Datum, Step, Translator};
 
 pub(crate) const CREATE_ACCUMULATOR: &str = "createAccumulator()Ljava/lang/Object;";

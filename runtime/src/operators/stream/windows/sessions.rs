@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::Stream;
 use super::grid::{FURTHEST, closes_at};
-use super::sorted::Sorted;
-use super::state::Keyed;
 use crate::execution::Shared;
+use crate::operators::stream::Stream;
+use crate::operators::stream::sorted::Sorted;
+use crate::operators::stream::state::Keyed;
 use crate::text::Zone;
 
 const SESSION_BYTES: usize = 160;

@@ -1,4 +1,4 @@
-//! `GROUP BY` a window.
+//! `GROUP BY` a window on a grid.
 //!
 //! A row is accumulated once, in the *slice* of its key that belongs to just the windows that the row does. When a
 //! window closes, its slices are merged.
@@ -7,105 +7,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
 
-use super::accumulators::{Accumulators, Script};
-use super::changes::kinds_in;
-use super::grid::{FURTHEST, closes_at, first_where, time_of};
-use super::late::Lateness;
-use super::rows::{millis, time_column};
-use super::session_groups::SessionGroups;
-use super::sorted::Sorted;
-use super::state::Keyed;
-use super::step::{ADD, TAKE};
-use super::{Accumulation, DAWN, Grid, Stream, Streaming};
+use super::grid::{FURTHEST, closes_at, first_where};
+use super::{Closed, WindowAggregation};
 use crate::Result;
 use crate::execution::{Flow, Halt, Next, Shared};
-use crate::text::Zone;
-
-/// How rows come to be in windows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// `TUMBLE`, `HOP` or `CUMULATE`.
-    Grid(Grid),
-    /// `SESSION`, with its gap.
-    Session(i64),
-}
-
-/// What a window aggregation has besides its aggregates.
-#[derive(Clone)]
-pub struct WindowAggregation {
-    /// None if each row has its window already, whose end is the row's time.
-    pub shape: Option<Shape>,
-    /// The zone whose clocks the times are read on.
-    pub zone: Zone,
-    /// The keys that [`Accumulation::finish`] takes.
-    pub keys: Vec<WindowKey>,
-}
-
-/// One key of a window aggregation's result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WindowKey {
-    /// One of [`Stream::keys`].
-    Own(usize),
-    /// `window_start`.
-    Start,
-    /// `window_end`.
-    End,
-    /// `window_time`.
-    Time,
-}
-
-pub(super) fn open(
-    shared: &Shared,
-    stream: Arc<Stream>,
-    own: &Accumulation,
-    input: &Schema,
-    windows: &WindowAggregation,
-) -> Result<Box<dyn Streaming>> {
-    let (accumulators, windows) = (Accumulators::open(shared, &stream.name, own, input)?, windows.clone());
-    let grid = match windows.shape {
-        Some(Shape::Session(gap)) => {
-            return Ok(Box::new(SessionGroups::new(shared, stream, accumulators, windows, gap)));
-        }
-        Some(Shape::Grid(grid)) => grid,
-        None => Grid { step: 1, size: 1, offset: 0, cumulates: false },
-    };
-    let (keys, due, script) = (Keyed::new(shared, &stream), BTreeMap::new(), Script::default());
-    Ok(Box::new(Slicer { stream, windows, grid, keys, accumulators, due, slices: 0, ids: Vec::new(), script }))
-}
-
-/// One key's window, which has closed.
-pub(super) struct Closed {
-    pub key: u32,
-    pub slot: u32,
-    pub start: i64,
-    pub end: i64,
-}
-
-impl WindowAggregation {
-    /// Gives the rows of some windows.
-    pub(super) fn give<T: Default>(
-        &self,
-        shared: &Shared,
-        (stream, keys): (&Stream, &Keyed<T>),
-        accumulators: &mut Accumulators,
-        closed: &[Closed],
-        next: &mut Next<'_>,
-    ) -> Flow {
-        let own = keys.keys(closed.iter().map(|window| window.key))?;
-        let columns = self.keys.iter().zip(stream.schema.fields()).map(|(key, field)| {
-            let column = |time: &dyn Fn(&Closed) -> i64| time_column(closed.iter().map(time), field.data_type());
-            match *key {
-                WindowKey::Own(index) => own[index].clone(),
-                WindowKey::Start => column(&|window| window.start),
-                WindowKey::End => column(&|window| window.end),
-                WindowKey::Time => column(&|window| time_of(&self.zone, window.end)),
-            }
-        });
-        accumulators.finish(shared, &Vec::from_iter(closed.iter().map(|window| window.slot)), columns.collect(), next)
-    }
-}
+use crate::operators::stream::accumulators::{Accumulators, Script};
+use crate::operators::stream::changes::kinds_in;
+use crate::operators::stream::late::Lateness;
+use crate::operators::stream::rows::millis;
+use crate::operators::stream::sorted::Sorted;
+use crate::operators::stream::state::Keyed;
+use crate::operators::stream::step::{ADD, TAKE};
+use crate::operators::stream::{DAWN, Grid, Stream, Streaming};
 
 #[derive(Default)]
 struct Key {
@@ -158,7 +72,7 @@ struct Slice {
     number: u64,
 }
 
-struct Slicer {
+pub(super) struct Slicer {
     stream: Arc<Stream>,
     windows: WindowAggregation,
     grid: Grid,
@@ -183,6 +97,17 @@ struct Closing {
 const SLICE_BYTES: usize = 2 * size_of::<Slice>();
 
 impl Slicer {
+    pub fn new(
+        shared: &Shared,
+        stream: Arc<Stream>,
+        accumulators: Accumulators,
+        windows: WindowAggregation,
+        grid: Grid,
+    ) -> Self {
+        let (keys, due, script) = (Keyed::new(shared, &stream), BTreeMap::new(), Script::default());
+        Self { stream, windows, grid, keys, accumulators, due, slices: 0, ids: Vec::new(), script }
+    }
+
     /// The slot for a row, unless all its windows have closed. Also says whether one has.
     #[inline(never)]
     fn slice(&mut self, id: u32, time: i64, watermark: i64) -> (Option<u32>, bool) {

@@ -6,15 +6,15 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
 use super::grid::time_of;
-use super::late::Lateness;
-use super::rows::{Encoder, Row, held_bytes, millis, time_column};
 use super::sessions::Sessions;
-use super::{Stream, Streaming};
 use crate::Result;
 use crate::execution::{Flow, Halt, Next, Shared, batch_of};
+use crate::operators::stream::late::Lateness;
+use crate::operators::stream::rows::{Encoder, Row, held_bytes, millis, time_column};
+use crate::operators::stream::{Stream, Streaming};
 use crate::text::Zone;
 
-pub(super) struct SessionRows {
+pub(crate) struct SessionRows {
     stream: Arc<Stream>,
     zone: Zone,
     encoder: Encoder,

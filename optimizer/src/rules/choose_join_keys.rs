@@ -10,8 +10,8 @@ use sqlc_frontend::typing::common_type;
 use sqlc_frontend::{Expr, Plan};
 use sqlc_runtime::Type;
 
+use super::order_joins::is_equality;
 use crate::conjuncts::factored;
-use crate::order_joins::is_equality;
 use crate::{Context, estimate};
 
 #[recursive]

@@ -31,11 +31,8 @@ def declare(target: Any, declaration: Declaration) -> Any:
         return partial(declare, declaration=declaration)
     if not callable(target):
         raise TypeError(f"{target!r} isn't a function or a class; a result's type is given as returns=...")
-    if not (inspect.isfunction(target) or inspect.isclass(target)):
-        # A built-in or a bound method takes no attribute.
-        target = partial(target)
-    elif MARK in vars(target) and inspect.isfunction(target):
-        # One function may be declared in two ways.
+    # A built-in or a bound method takes no attribute, and one function may be declared in two ways.
+    if not (inspect.isclass(target) or inspect.isfunction(target) and MARK not in vars(target)):
         target = partial(target)
     setattr(target, MARK, declaration)
     return target

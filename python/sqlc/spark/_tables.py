@@ -30,9 +30,10 @@ def changes_meaning(spark: Any) -> bool:
     return spark.typeName() == "variant" or is_collated or any(map(changes_meaning, parts))
 
 
-def arrow_field(column: Any) -> pa.Field | None:
+def arrow_field(column: Any, session: Session) -> pa.Field | None:
+    """None if the session can't take the column."""
     try:
-        Session().register_input("t", schema := arrow_schema(StructType([column])))
+        session.register_input("t", schema := arrow_schema(StructType([column])))
     except (TypeError, ValueError, DataError):
         return None
     return None if changes_meaning(column.dataType) else schema.field(0)
@@ -43,9 +44,9 @@ class Table:
 
     def __init__(self, name: str, frame: DataFrame) -> None:
         self.name, self.frame, self.refusals = name, frame, {}
-        fields, counts = {}, Counter(frame.columns)
+        fields, counts, session = {}, Counter(frame.columns), Session()
         for column in frame.schema:
-            field = arrow_field(column) if counts[column.name] == 1 else None
+            field = arrow_field(column, session) if counts[column.name] == 1 else None
             fields[column.name] = pa.field(column.name, pa.binary()) if field is None else field
             if field is None:
                 is_twice = counts[column.name] > 1

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use sqlc::{Error, ErrorKind, Session, Statement, StatementKind};
+use sqlc_frontend::external::why_declined;
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Record, Runner};
 
 use crate::support::{cells, session};
@@ -20,7 +21,8 @@ pub struct Setup {
 
 pub enum Verdict {
     Passes,
-    Lacks(String),
+    /// It needs a JVM, which the set-up forbids, or comes after a statement that did.
+    Declined(String),
     Wrong(String),
 }
 
@@ -85,7 +87,7 @@ pub fn run_file(path: &Path, setup: Setup, udfs: &Path) -> Vec<(u32, Verdict)> {
     runner.with_column_validator(sqllogictest::strict_column_validator);
 
     let may_refuse = !setup.flink_results && !path.parent().unwrap().ends_with("defaults");
-    let (mut verdicts, mut types, mut lacking) = (Vec::new(), None, None::<String>);
+    let (mut verdicts, mut types, mut declined) = (Vec::new(), None, None::<String>);
     for record in sqllogictest::parse_file(path).unwrap() {
         let (line, is_statement) = match &record {
             Record::Statement { loc, .. } => (loc.line(), true),
@@ -98,8 +100,11 @@ pub fn run_file(path: &Path, setup: Setup, udfs: &Path) -> Vec<(u32, Verdict)> {
         };
         *last.lock().unwrap() = Outcome::default();
         let (ran, outcome) = (runner.run(record), last.lock().unwrap());
-        let verdict = match (feature_lacked(outcome.error.as_ref(), lacking.as_deref()), ran, types.take()) {
-            (Some(feature), ..) => Verdict::Lacks(feature),
+        let unsupported = outcome.error.as_ref().filter(|error| error.kind() == ErrorKind::Unsupported);
+        let verdict = match (unsupported, ran, types.take()) {
+            (Some(error), ..) if why_declined(error).is_some() => Verdict::Declined(error.to_string()),
+            // Where Flink fails too, lacking the feature isn't the right reason.
+            (Some(error), ..) => Verdict::Wrong(error.to_string()),
             (_, Err(_), _)
                 if may_refuse
                     && outcome.error.as_ref().is_some_and(|e| e.message().contains("sqlc.invalid-results")) =>
@@ -116,28 +121,16 @@ pub fn run_file(path: &Path, setup: Setup, udfs: &Path) -> Vec<(u32, Verdict)> {
             _ => Verdict::Passes,
         };
         // A statement that couldn't be carried out may have left out a function, a table or a file.
-        let verdict = match (verdict, &lacking) {
-            (Verdict::Wrong(_), Some(earlier)) => Verdict::Lacks(earlier.clone()),
+        let verdict = match (verdict, &declined) {
+            (Verdict::Wrong(_), Some(earlier)) => Verdict::Declined(earlier.clone()),
             (verdict, _) => verdict,
         };
-        if let (Verdict::Lacks(feature), true) = (&verdict, is_statement) {
-            lacking = Some(feature.clone());
+        if let (Verdict::Declined(error), true) = (&verdict, is_statement) {
+            declined = Some(error.clone());
         }
         verdicts.push((line, verdict));
     }
     verdicts
-}
-
-/// The feature that a record needs, itself or through an `earlier` statement that couldn't be carried out.
-fn feature_lacked(error: Option<&Error>, earlier: Option<&str>) -> Option<String> {
-    let misses_object = error.is_some_and(|error| error.message().contains("there is no "));
-    match error.filter(|error| error.kind() == ErrorKind::Unsupported).map(Error::message) {
-        _ if misses_object => earlier.map(str::to_owned),
-        Some(message) => {
-            message.split_once("doesn't support ")?.1.split([';', '(']).next().map(|name| name.trim().to_owned())
-        }
-        None => None,
-    }
 }
 
 /// Flink's types without the marks that aren't compared.

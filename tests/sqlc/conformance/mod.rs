@@ -1,17 +1,14 @@
 //! Runs the cases under `tests/conformance/cases`, which hold Flink's answers.
 //!
-//! `CASES=expr/casts` runs only the files whose paths contain that. `UPDATE_PENDING=1` rewrites the pending list.
+//! `CASES=expr/casts` runs only the files whose paths contain that.
 //! The files that use `${UDFS}` belong to the ignored tests, which build that JAR.
 
 pub mod engine;
-mod pending;
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use engine::{Setup, Verdict};
-use pending::Pending;
 
 use crate::java::{self, Build};
 
@@ -23,7 +20,6 @@ const HOSTED: [&str; 5] =
     ["'udf.library.", "'udf.types.Carriers", "'udf.lookup.", "'connector' = 'people'", "'connector' = 'inline'"];
 /// In other files, only these calls do. They take or give Java's collections.
 const HOSTED_CALLS: [&str; 3] = ["class_of(MAP[", "invert_map(", "enumerate("];
-const NEEDS_JVM: &str = "functions that need a JVM";
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance")
@@ -52,18 +48,16 @@ fn udfs(build: Build) -> PathBuf {
     build.jar(&sources, Some(&java::udfs()))
 }
 
-/// Runs the files that need a JAR, or else the others, under one set-up. Exactly the pending records may fail, and
-/// only for lack of a feature.
+/// Runs the files that need a JAR, or else the others, under one set-up.
 fn check(batch_size: Option<usize>, optimizer: bool, java: Option<(Build, &'static str)>) {
     let (build, execution) = java.unzip();
     let text = |file: &String| std::fs::read_to_string(root().join("cases").join(file)).unwrap();
     let needs_jar = |file: &String| text(file).contains("${UDFS}");
     let (files, others): (Vec<_>, _) = files().into_iter().partition(|file| needs_jar(file) == build.is_some());
     assert!(files.len() + others.len() > 0, "no case is selected");
-    let (mut pending, mut faults, mut passed) = (Pending::read(&files), Vec::new(), 0);
+    let (mut faults, mut passed) = (Vec::new(), 0);
     let jar = build.map(udfs).unwrap_or_default();
     let threads = batch_size.unwrap_or(3);
-    let updates = std::env::var_os("UPDATE_PENDING").is_some();
     for file in files {
         let text = text(&file);
         let may_decline = |line| {
@@ -76,37 +70,25 @@ fn check(batch_size: Option<usize>, optimizer: bool, java: Option<(Build, &'stat
         let is_varied = batch_size.is_some() || !optimizer;
         let runs_once = file == "defaults/invalid-results.slt" || file.starts_with("stream/") && is_varied;
         for flink_results in [false, true].into_iter().take(if runs_once { 1 } else { 2 }) {
-            let (setup, mut lacking) =
-                (Setup { batch_size, threads, optimizer, flink_results, execution }, BTreeMap::new());
+            let setup = Setup { batch_size, threads, optimizer, flink_results, execution };
             for (line, verdict) in engine::run_file(&root().join("cases").join(&file), setup, &jar) {
-                match (verdict, pending.feature(&file, line)) {
-                    (Verdict::Wrong(fault), _) => faults.push(format!("{file}:{line} under {setup:?}: {fault}")),
-                    (Verdict::Lacks(feature), _) if feature == NEEDS_JVM && may_decline(line) => {}
-                    (Verdict::Lacks(feature), listed) if updates || listed.is_some() => {
-                        _ = lacking.insert(line, feature)
+                match verdict {
+                    Verdict::Passes => passed += usize::from(!flink_results),
+                    Verdict::Declined(_) if may_decline(line) => {}
+                    Verdict::Declined(fault) | Verdict::Wrong(fault) => {
+                        faults.push(format!("{file}:{line} under {setup:?}: {fault}"))
                     }
-                    (Verdict::Lacks(feature), _) => {
-                        faults.push(format!("{file}:{line} needs {feature}, but isn't pending"))
-                    }
-                    (Verdict::Passes, Some(_)) if !updates => {
-                        faults.push(format!("{file}:{line} is pending, but passes"))
-                    }
-                    (Verdict::Passes, _) => passed += usize::from(!flink_results),
                 }
             }
-            pending.replace(&file, lacking);
         }
     }
     if batch_size.is_none() && optimizer && java.is_none_or(|java| java == (Build::DEFAULT, "auto")) {
-        if updates {
-            pending.write();
-        }
         let scope = match build {
             Some(_) => "of Java functions".to_owned(),
             None => format!("without the {} files that need a JAR (--ignored runs those)", others.len()),
         };
         #[expect(clippy::explicit_write, reason = "the test harness would swallow `eprintln!`")]
-        writeln!(std::io::stderr(), "\nconformance {scope}: {passed} records pass; {}", pending.summary()).unwrap();
+        writeln!(std::io::stderr(), "\nconformance {scope}: {passed} records pass").unwrap();
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }

@@ -78,7 +78,7 @@ fn random_queries_give_flinks_answers() {
             let (before, record) = lines.split_at(line as usize - 1);
             let fault = match verdict {
                 Verdict::Passes => None,
-                Verdict::Lacks(fault) | Verdict::Wrong(fault) => Some(format!("{}:{line}: {fault}", file.display())),
+                Verdict::Declined(fault) | Verdict::Wrong(fault) => Some(format!("{}:{line}: {fault}", file.display())),
             };
             match before.iter().rev().find_map(|line| line.strip_prefix("# seed ")) {
                 Some(seed) => tally.check(seed.parse().unwrap(), record[1], || {

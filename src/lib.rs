@@ -33,6 +33,7 @@ mod builder;
 pub mod command;
 pub mod explain;
 mod loaded;
+mod new_table;
 mod prepare;
 mod query;
 mod reader;

@@ -32,7 +32,12 @@ impl Session {
         let binder = Binder::new(&self.catalog, &self.settings);
         match statement {
             syntax::Statement::Query(query) => binder.bind_query(query),
-            syntax::Statement::Insert(insert) => binder.bind_insert(insert),
+            syntax::Statement::Insert(insert) => {
+                let Some(definition) = self.new_table(insert)? else { return binder.bind_insert(insert) };
+                let mut catalog = self.catalog.clone();
+                catalog.define(&definition, &self.settings)?;
+                Binder::new(&catalog, &self.settings).bind_insert(insert)
+            }
             _ => Err(Error::sql("only a query or an INSERT can be compiled; execute this statement instead")),
         }
     }

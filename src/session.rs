@@ -15,7 +15,7 @@ use sqlc_runtime::function::{
     AggregateFunction, IntoFunction, IntoTableFunction, NativeAggregate, TableAggregateFunction,
 };
 use sqlc_runtime::lookup::{AsyncLookupFunction, AsyncScalarFunction, LookupFunction, NativeLookup};
-use sqlc_runtime::{Column, Result, layout};
+use sqlc_runtime::{Column, Error, Result, layout};
 
 use crate::stored_catalog::StoredCatalog;
 use crate::{Query, Statement, StatementKind, statements};
@@ -207,7 +207,11 @@ impl Session {
 
     /// Compiles one query or `INSERT`.
     pub fn prepare(&self, sql: &str) -> Result<Query> {
-        self.prepare_statement(&Statement::parse(sql)?)
+        let statement = Statement::parse(sql)?;
+        if matches!(&statement.syntax, syntax::Statement::Insert(insert) if insert.creates.is_some()) {
+            return Err(statement.placed(Error::sql("CREATE TABLE ... AS changes the session; execute it instead")));
+        }
+        self.prepare_statement(&statement)
     }
 
     /// Runs a script, and gives the rows of its last statement that has any to give. An error stops it, and
@@ -224,27 +228,33 @@ impl Session {
         Ok(last)
     }
 
-    /// Carries out a statement that changes the session, or prepares any other for you to run.
+    /// Carries out a statement that changes the session, or prepares any other for you to run. For
+    /// `CREATE TABLE ... AS` it does both: the query that it gives fills the new table.
     pub fn apply(&mut self, statement: &Statement<'_>) -> Result<Option<Query>> {
         if let Some(stored) = &mut self.stored {
             stored.refresh(&mut self.catalog)?;
         }
         let changed = match &statement.syntax {
-            syntax::Statement::Define(definition) => {
-                let define = |catalog: &mut Catalog| catalog.define(definition, &self.settings);
-                match self.stored.as_mut().filter(|_| definition.is_permanent()) {
-                    Some(stored) => stored.change(&mut self.catalog, define),
-                    None => define(&mut self.catalog),
-                }
-            }
+            syntax::Statement::Define(definition) => self.define(definition),
             syntax::Statement::AddJar(path) => self.catalog.add_jar(path),
             syntax::Statement::RemoveJar(path) => self.catalog.remove_jar(path),
             syntax::Statement::Set(key, value) => self.settings.set(key, value),
             syntax::Statement::Reset(key) => self.settings.reset(key.as_deref()),
             syntax::Statement::Nothing => Ok(()),
-            _ => return self.prepare_statement(statement).map(Some),
+            _ => {
+                let query = self.prepare_statement(statement)?;
+                return self.declare_new_table(statement).map(|()| Some(query));
+            }
         };
         changed.map(|()| None).map_err(|error| statement.placed(error))
+    }
+
+    pub(crate) fn define(&mut self, definition: &syntax::Definition) -> Result<()> {
+        let define = |catalog: &mut Catalog| catalog.define(definition, &self.settings);
+        match self.stored.as_mut().filter(|_| definition.is_permanent()) {
+            Some(stored) => stored.change(&mut self.catalog, define),
+            None => define(&mut self.catalog),
+        }
     }
 
     fn prepare_statement(&self, statement: &Statement<'_>) -> Result<Query> {

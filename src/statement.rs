@@ -18,7 +18,7 @@ pub struct Statement<'a> {
 pub enum StatementKind {
     /// It computes rows: `SELECT`, `VALUES` or `WITH`.
     Query,
-    /// It writes rows to a table.
+    /// It writes rows to a table: `INSERT` or `CREATE TABLE ... AS`.
     Insert,
     /// It gives rows about the session: `SHOW`, `DESCRIBE` or `EXPLAIN`.
     Question,

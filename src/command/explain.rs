@@ -57,6 +57,7 @@ pub fn main(arguments: &Arguments) -> Outcome {
         } else if step.statement.has_plan() {
             let explanation = session.explain_statement(&step.statement, arguments.analyze);
             let explanation = explanation.map_err(|error| step.failure(error))?;
+            session.declare_new_table(&step.statement).map_err(|error| step.failure(error))?;
             if count > 1 && arguments.format == Format::Text {
                 writeln!(
                     io::stdout(),

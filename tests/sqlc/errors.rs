@@ -81,17 +81,6 @@ fn a_failing_row_is_shown_with_the_expression_and_its_values() {
 }
 
 #[test]
-fn what_flink_has_and_sqlc_lacks_is_named() {
-    for (sql, feature) in [
-        ("CREATE TABLE u (a INT METADATA) WITH ('connector' = 'print')", "METADATA columns"),
-        ("ALTER DATABASE d SET ('a' = 'b')", "ALTER DATABASE"),
-    ] {
-        let error = shop().execute(sql).unwrap_err();
-        assert!(error.kind() == ErrorKind::Unsupported && error.message().contains(feature), "{sql}: {error:?}");
-    }
-}
-
-#[test]
 fn a_statement_that_is_cut_off_or_lacks_a_word_is_no_internal_error() {
     let statements = [
         "WITH w ( a ) AS ( VALUES ( 1 ) , ( NULL ) ) SELECT CASE a WHEN 1 , 2 THEN - a END , * FROM w AS x LIMIT 1 OFFSET 1",

@@ -16,6 +16,8 @@ mod library;
 mod limits;
 mod lookups;
 mod memory;
+mod missing;
+mod new_tables;
 mod operators;
 mod reference;
 mod rewrites;

@@ -61,6 +61,9 @@ pub(crate) struct Chunks {
     ended: bool,
 }
 
+/// The endings of the files that Flink unpacks, and sqlc doesn't.
+const OTHER_COMPRESSIONS: [&str; 5] = [".bz2", ".deflate", ".gzip", ".xz", ".zst"];
+
 impl Chunks {
     pub fn new(input: &Input, framing: Framing, progress: &Arc<Progress>) -> Self {
         let (reader, name, is_pipe) = (input.unpacked(progress), input.name.clone(), input.length.is_none());
@@ -70,6 +73,10 @@ impl Chunks {
 
     /// The chunk is empty if the input has paused before the end of a record.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>> {
+        if let Some(ending) = OTHER_COMPRESSIONS.iter().find(|ending| self.name.ends_with(*ending)) {
+            let feature = format!("files that are compressed as {ending}; unpack it, or use .gz");
+            return Err(Error::unsupported(feature).context(&self.name));
+        }
         let mut bytes = mem::take(&mut self.rest);
         let mut at_start = self.line == 1;
         let length = loop {

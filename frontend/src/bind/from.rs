@@ -257,6 +257,8 @@ impl Binder<'_> {
             }
 
             TableFactor::Function { name, .. } => return Err(Error::sql(format!("write LATERAL TABLE({name}(...))"))),
+            TableFactor::Pivot { .. } => return Err(Error::unsupported("PIVOT")),
+            TableFactor::Unpivot { .. } => return Err(Error::unsupported("UNPIVOT")),
             _ => return Err(Error::unsupported("this kind of table in FROM")),
         };
         aliased(plan, name, alias.as_ref())

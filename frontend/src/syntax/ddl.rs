@@ -12,8 +12,8 @@ use super::position::located;
 use super::*;
 
 impl Reader<'_> {
-    pub fn create(&mut self) -> Read<Definition> {
-        self.definition("IF NOT EXISTS", |reader, kind| {
+    pub fn create(&mut self) -> Read<Statement> {
+        let definition = self.definition("IF NOT EXISTS", |reader, kind| {
             Ok(match kind {
                 ObjectKind::Table => Action::CreateTable(reader.table()?),
                 ObjectKind::View => Action::CreateView(reader.view()?),
@@ -24,7 +24,28 @@ impl Reader<'_> {
                     Action::CreateDatabase
                 }
             })
-        })
+        })?;
+        let Definition { scope, name, lenient, action: Action::CreateTable(table), .. } = &definition else {
+            return Ok(Statement::Define(definition));
+        };
+        if !self.parser.eat("AS") {
+            return Ok(Statement::Define(definition));
+        }
+        let has_schema = !table.columns.is_empty() || table.watermark.is_some() || !table.primary_key.is_empty();
+        if *scope != Scope::Permanent || has_schema || !table.partition_keys.is_empty() {
+            let rule = "CREATE TABLE ... AS takes no TEMPORARY, columns, keys, WATERMARK or PARTITIONED BY; \
+                        declare the table, and INSERT INTO it";
+            return Err(Error::sql(rule).at(name.position).into());
+        }
+        Ok(Statement::Insert(Insert {
+            table: name.clone(),
+            options: Options::new(),
+            overwrite: false,
+            partition: Vec::new(),
+            columns: Vec::new(),
+            query: self.query()?,
+            creates: Some(Box::new(NewTable { table: table.clone(), lenient: *lenient })),
+        }))
     }
 
     pub fn alter(&mut self) -> Read<Definition> {
@@ -100,11 +121,13 @@ impl Reader<'_> {
             table.partition_keys = self.parser.list(simple_name)?;
         }
         table.options = self.with_options()?;
-        match ["LIKE", "AS"].into_iter().find(|word| self.parser.at(word)) {
-            Some(word) => Err(self.unsupported(&format!("CREATE TABLE ... {word}"))),
-            None if table.columns.is_empty() => Ok(self.parser.missing("the table's columns, after its name")?),
-            None => Ok(table),
+        if self.parser.at("LIKE") {
+            return Err(self.unsupported("CREATE TABLE ... LIKE"));
         }
+        if table.columns.is_empty() && !self.parser.at("AS") {
+            self.parser.missing::<()>("the table's columns, after its name")?;
+        }
+        Ok(table)
     }
 
     fn table_element(&mut self, table: &mut TableSyntax) -> Read<()> {

@@ -6,6 +6,7 @@ mod data_type;
 mod ddl;
 mod dialect;
 mod json;
+mod missing;
 mod parse;
 mod position;
 mod script;

@@ -13,24 +13,6 @@ use super::tokens::{Height, Tree, tokenize};
 use super::*;
 use crate::limits;
 
-/// Statements of Flink's that sqlc lacks.
-const UNSUPPORTED: [&str; 14] = [
-    "CREATE CATALOG",
-    "DROP CATALOG",
-    "LOAD MODULE",
-    "UNLOAD MODULE",
-    "USE MODULES",
-    "SHOW MODULES",
-    "SHOW PARTITIONS",
-    "SHOW JOBS",
-    "UPDATE",
-    "DELETE",
-    "TRUNCATE",
-    "CALL",
-    "ANALYZE",
-    "CREATE OR REPLACE",
-];
-
 /// Parses a statement of a script.
 pub fn parse(statement: StatementText<'_>) -> Result<Statement> {
     read_whole(statement, |reader| reader.statement())
@@ -63,7 +45,7 @@ fn read_whole<T>(statement: StatementText<'_>, read: impl FnOnce(&mut Reader<'_>
         }
         Ok(parsed)
     });
-    parsed.map_err(|Problem(error)| error.at(end))
+    parsed.map_err(|Problem(error)| missing::phrase(&reader.parser).unwrap_or(error).at(end))
 }
 
 pub(super) struct Reader<'a> {
@@ -103,7 +85,7 @@ impl From<ParserError> for Problem {
 impl Reader<'_> {
     fn statement(&mut self) -> Read<Statement> {
         let parser = &mut self.parser;
-        if let Some(words) = UNSUPPORTED.iter().find(|words| parser.at(words)) {
+        if let Some(words) = missing::statement(parser) {
             return Err(self.unsupported(words));
         }
         if parser.eat_any(&["BEGIN STATEMENT SET", "END"]).is_some() {
@@ -115,12 +97,16 @@ impl Reader<'_> {
         parser.eat_any(&["EXECUTE STATEMENT SET BEGIN", "EXECUTE"]);
         let first = ["CREATE", "ALTER", "DROP", "USE", "SHOW", "DESCRIBE", "DESC", "SET", "RESET", "EXPLAIN"];
         Ok(match parser.eat_any(&first) {
-            Some("CREATE") => Statement::Define(self.create()?),
+            Some("CREATE") => self.create()?,
             Some("ALTER") => Statement::Define(self.alter()?),
             Some("DROP") => Statement::Define(self.drop()?),
             Some("USE") => Statement::Define(self.use_database()?),
             Some("SHOW") => Statement::Show(self.show()?),
-            Some("DESCRIBE" | "DESC") => Statement::Show(Show::Columns(path(parser)?, None)),
+            Some("DESCRIBE" | "DESC") => {
+                // Flink says nothing more for `EXTENDED`, which may also be a table's name.
+                _ = matches!(parser.peek_nth_token_ref(1).token, Token::Word(_)) && parser.eat("EXTENDED");
+                Statement::Show(Show::Columns(path(parser)?, None))
+            }
             Some("SET") if parser.peek_token_ref().token == Token::EOF => Statement::Show(Show::Settings),
             Some("SET") => option(parser).map(|(key, value)| Statement::Set(key, value))?,
             Some("RESET") if parser.peek_token_ref().token == Token::EOF => Statement::Reset(None),
@@ -170,7 +156,8 @@ impl Reader<'_> {
             && parser.peek_nth_token_ref(1).token != Token::LParen
             && !opens(parser, &["SELECT", "WITH", "VALUES", "TABLE"]);
         let columns = if lists_columns { parser.list(simple_name)? } else { Vec::new() };
-        Ok(Insert { table, options: hinted, overwrite: mode == "OVERWRITE", partition, columns, query: self.query()? })
+        let (overwrite, query) = (mode == "OVERWRITE", self.query()?);
+        Ok(Insert { table, options: hinted, overwrite, partition, columns, query, creates: None })
     }
 
     fn show(&mut self) -> Read<Show> {

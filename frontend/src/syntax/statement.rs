@@ -13,7 +13,7 @@ use super::Tree;
 pub enum Statement {
     /// `SELECT`, `VALUES`, `WITH` or `TABLE`.
     Query(QuerySyntax),
-    /// `INSERT INTO` or `INSERT OVERWRITE`.
+    /// `INSERT INTO`, `INSERT OVERWRITE` or `CREATE TABLE ... AS`.
     Insert(Insert),
     /// `EXPLAIN` of a query or an insert.
     Explain(Box<Statement>),
@@ -83,6 +83,16 @@ pub struct Insert {
     pub columns: Vec<Path>,
     /// The rows.
     pub query: QuerySyntax,
+    /// The table to declare first, for `CREATE TABLE ... AS`.
+    pub creates: Option<Box<NewTable>>,
+}
+
+/// What `CREATE TABLE ... AS` says of its table.
+pub struct NewTable {
+    /// Its comment and options. The query gives its columns.
+    pub table: TableSyntax,
+    /// `IF NOT EXISTS`.
+    pub lenient: bool,
 }
 
 /// How long a definition lasts, and for a function, where it is looked up.

@@ -2,8 +2,6 @@
 
 use sqlc_runtime::secrets::Secrets;
 
-use crate::{Error, ErrorKind, Position};
-
 /// Words, quoted texts with their quotes, and other characters. Comments are left out, and hints unless `in_hints`.
 fn tokens(mut sql: &str, in_hints: bool) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
@@ -58,16 +56,6 @@ pub fn add_secrets(sql: &str, secrets: &mut Secrets) {
             secrets.add_option(&key, &value);
         }
     }
-}
-
-/// The query of a `CREATE TABLE ... AS` that sqlc has refused, at the line and the column where it stood.
-pub fn query_of_new_table(sql: &str, start: Position, refusal: &Error) -> Option<String> {
-    let is_that = refusal.kind() == ErrorKind::Unsupported && refusal.message().contains("CREATE TABLE ... AS");
-    let Position { line, column } = refusal.position().filter(|_| is_that)?;
-    let lines = line.checked_sub(start.line)?;
-    let own: usize = sql.split_inclusive('\n').take(lines).map(str::len).sum();
-    let (at, _) = sql[own..].char_indices().nth(column.checked_sub(if lines == 0 { start.column } else { 1 })?)?;
-    Some(format!("{}{}{}", "\n".repeat(line - 1), " ".repeat(column + 1), sql.get(own + at + "AS".len()..)?))
 }
 
 #[cfg(test)]

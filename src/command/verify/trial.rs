@@ -10,7 +10,7 @@ use super::compare::Comparison;
 use super::flink::{Flink, Silence};
 use super::report::{Finding, Verdict, counted};
 use super::subject::{Ran, Subject};
-use super::text;
+
 use crate::command::failure::{Failure, Outcome};
 use crate::command::script::Piece;
 use crate::{Error, ErrorKind, Session, Statement, StatementKind};
@@ -88,22 +88,14 @@ impl Trial {
 
     /// For a statement that sqlc can't parse.
     pub fn unparsed(&mut self, piece: &Piece<'_>, error: &Error) -> Outcome<Finding> {
-        let query = text::query_of_new_table(piece.text(), piece.position(), error);
-        let parsed = query.as_deref().and_then(|query| Statement::parse(query).ok());
-        let Some(query) = parsed.filter(|statement| statement.kind() == StatementKind::Query) else {
-            return self.unprepared(error, piece.text(), sql_has_secret(piece.text()));
-        };
-        let rows = self.compare(piece, &query, false)?;
-        let reason = "sqlc has no CREATE TABLE ... AS; declare the table, and INSERT INTO it".to_owned();
-        let gap = if rows.reason.is_empty() { "" } else { ": " };
-        let note = format!("the verdict on its rows is {}{gap}{}", rows.verdict.word(), rows.reason);
-        let notes = [note].into_iter().chain(rows.notes).collect();
-        Ok(Finding { verdict: Verdict::Different, reason, notes, ..rows })
+        self.unprepared(error, piece.text(), sql_has_secret(piece.text()))
     }
 
     /// Runs a query or an `INSERT` on both. Flink gets the piece's text.
     pub fn compare(&mut self, piece: &Piece<'_>, statement: &Statement<'_>, is_ordered: bool) -> Outcome<Finding> {
-        let subject = match Subject::prepare(&self.session, statement) {
+        let before = self.session.clone();
+        let prepared = Subject::prepare(&before, statement);
+        let subject = match prepared.and_then(|own| self.session.declare_new_table(statement).map(|()| own)) {
             Ok(subject) => subject,
             Err(error) => {
                 let mut finding = self.unprepared(&error, piece.text(), false)?;

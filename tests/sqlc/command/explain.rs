@@ -53,3 +53,12 @@ fn the_explain_statement_keeps_its_lines_in_a_table() {
     let text = Folder::new().stdout(&["run", "-e", "EXPLAIN SELECT 1"]);
     assert!(text.starts_with("Optimized plan\n  ● Values"), "{text}");
 }
+
+#[test]
+fn the_table_of_a_create_table_as_is_declared_and_not_written() {
+    let script = "CREATE TABLE u WITH ('connector' = 'filesystem', 'path' = 'u', 'format' = 'csv') AS SELECT 1 AS a;
+                  INSERT INTO u VALUES (2)";
+    let folder = Folder::new();
+    assert_eq!(folder.stdout(&["explain", "--analyze", "-e", script]).matches("Insert into u").count(), 2);
+    assert!(folder.names().is_empty());
+}

@@ -123,8 +123,9 @@ fn each_kind_of_disagreement_has_its_verdict() {
         ),
         (
             "CREATE TABLE copied WITH ('connector' = 'filesystem', 'path' = 'copied', 'format' = 'csv') AS TABLE sales",
-            &["different: sqlc has no CREATE TABLE ... AS", "the verdict on its rows is same"],
+            &["\n  same\n", "Flink  3 rows"],
         ),
+        ("TABLE copied", &["undecided: both fail, but a real run would have other input", "job.sql, line 4"]),
         (
             "SELECT n == 1 FROM saved",
             &["undecided: both fail, but a real run would have other input", "job.sql, line 2"],
@@ -154,7 +155,7 @@ fn each_kind_of_disagreement_has_its_verdict() {
     for (finding, (_, parts)) in found.iter().zip(cases) {
         assert!(parts.iter().all(|part| finding.contains(part)) && !finding.contains("hunter22"), "{finding}");
     }
-    assert!(found[cases.len()].contains(": 4 different, 8 undecided; "), "{found:#?}");
+    assert!(found[cases.len()].contains(": 1 same, 3 different, 9 undecided; "), "{found:#?}");
     assert!(is_untouched(&folder));
 }
 

@@ -106,8 +106,5 @@ pub mod connector {
 /// Makes tests of the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
-#[doc = include_str!("../docs/functions.md")]
-#[doc = include_str!("../docs/table-functions.md")]
-#[doc = include_str!("../docs/streaming.md")]
-#[doc = include_str!("../docs/lookups.md")]
+#[doc = include_str!("../docs/rust.md")]
 mod manual {}

@@ -15,6 +15,8 @@ mod json;
 mod library;
 mod limits;
 mod lookups;
+#[cfg(all(feature = "cli", feature = "http", feature = "jvm", feature = "redis", unix))]
+mod manual;
 mod memory;
 mod missing;
 mod new_tables;

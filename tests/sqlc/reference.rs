@@ -1,4 +1,4 @@
-//! Writes `docs/builtins.md` from the built-ins' declarations, and checks the figures in `docs/sql.md`.
+//! Writes `docs/builtins.md` from the built-ins' declarations, and checks the figures in `docs/limits.md`.
 
 use std::path::Path;
 
@@ -52,10 +52,10 @@ fn the_page_of_built_ins_is_current() {
 
 #[test]
 fn the_limits_are_stated() {
-    let page = include_str!("../../docs/sql.md").replace(',', "");
+    let page = include_str!("../../docs/limits.md").replace(',', "");
     let counts =
         [limits::DEPTH, limits::CHAIN_TERMS, limits::INLINED_SIZE, limits::VALUES_CELLS].map(|n| n.to_string());
     for limit in counts.into_iter().chain([format!("{} MiB", limits::STATEMENT_BYTES >> 20)]) {
-        assert!(page.contains(&format!("| {limit} |")), "docs/sql.md lacks the limit {limit}");
+        assert!(page.contains(&format!("| {limit} |")), "docs/limits.md lacks the limit {limit}");
     }
 }

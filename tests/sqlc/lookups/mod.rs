@@ -7,7 +7,7 @@ mod http;
 mod joins;
 mod pace;
 #[cfg(all(feature = "http", feature = "redis"))]
-mod redis;
+pub mod redis;
 mod scalars;
 #[cfg(all(feature = "http", feature = "redis"))]
 pub mod servers;

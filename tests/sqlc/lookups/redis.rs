@@ -17,9 +17,9 @@ const LEFT: &str = "SELECT x, d.* FROM t LEFT JOIN dim FOR SYSTEM_TIME AS OF PRO
 const USERS: &str = "id BIGINT, name STRING";
 const ONCE: &str = ", 'lookup.max-retries' = '0'";
 
-struct Server {
+pub struct Server {
     child: Child,
-    port: u16,
+    pub port: u16,
     tls_port: u16,
     /// It stays logged in when a test sets a password.
     admin: BufReader<TcpStream>,
@@ -27,7 +27,7 @@ struct Server {
 }
 
 impl Server {
-    fn start() -> Self {
+    pub fn start() -> Self {
         Self::with(None)
     }
 
@@ -61,7 +61,7 @@ impl Server {
     }
 
     /// Runs commands that have replies of one line. Their words are separated by `|`, and `¤` is the byte 255.
-    fn run(&mut self, commands: &[&str]) {
+    pub fn run(&mut self, commands: &[&str]) {
         for command in commands {
             let mut request = format!("*{}\r\n", command.split('|').count()).into_bytes();
             for word in command.split('|') {

@@ -86,7 +86,7 @@ pub const COLUMNS: [(&str, &str, Kind); 28] = [
     ("mp", "MAP<STRING, INT>", Map),
 ];
 
-/// A type's edge values. One after a `!` isn't for Flink; docs/sql.md lists what it gets wrong with those.
+/// A type's edge values. One after a `!` isn't for Flink; docs/flink.md lists what it gets wrong with those.
 fn edges(ty: &str) -> &'static [&'static str] {
     match ty {
         "TINYINT" => &["-128", "127"],

@@ -57,9 +57,9 @@ pub(super) static CLASSES: &[Declaration] = &[
         ("setLength(I)V", Inline(set_length)),
         ("substring(I)Ljava/lang/String;", Inline(substring)),
         ("substring(II)Ljava/lang/String;", Inline(substring)),
-        ("indexOf(Ljava/lang/String;)I", Inline(|t, a| as_string(t, "indexOf(Ljava/lang/String;)I", a))),
-        ("indexOf(Ljava/lang/String;I)I", Inline(|t, a| as_string(t, "indexOf(Ljava/lang/String;I)I", a))),
-        ("lastIndexOf(Ljava/lang/String;)I", Inline(|t, a| as_string(t, "lastIndexOf(Ljava/lang/String;)I", a))),
+        ("indexOf(Ljava/lang/String;)I", Inline(|t, a| search(t, &FIND, "indexOf(Ljava/lang/String;)I", a))),
+        ("indexOf(Ljava/lang/String;I)I", Inline(|t, a| search(t, &FIND, "indexOf(Ljava/lang/String;I)I", a))),
+        ("lastIndexOf(Ljava/lang/String;)I", Inline(|t, a| search(t, &FIND_LAST, "lastIndexOf(Ljava/lang/String;)I", a))),
         ("ensureCapacity(I)V", NOTHING),
         ("trimToSize()V", NOTHING),
     ]]),
@@ -84,6 +84,17 @@ fn resize<'a>(context: &Context, machine: &Machine, builder: Ref, count: usize) 
     }
     builder.set_word(COUNT, count as u64);
     Ok(content(builder))
+}
+
+/// The positions, from one on, at which a string stands.
+fn occurrences<'a>(
+    units: &'a [Cell<u16>],
+    sought: &[u8],
+    from: i32,
+) -> impl DoubleEndedIterator<Item = usize> + use<'a> {
+    let sought: smallvec::SmallVec<[_; 16]> = wtf8::units(sought).map(Cell::new).collect();
+    let starts = (from.max(0) as usize).min(units.len())..(units.len() + 1).saturating_sub(sought.len());
+    starts.filter(move |&at| units[at..].starts_with(&sought))
 }
 
 kernels! {
@@ -124,6 +135,14 @@ kernels! {
             at += 1 + usize::from(is_pair);
         }
         true
+    }
+
+    FIND.impure = fn builder_find(builder: Ref, sought: Bytes<'_>, from: i32) -> i32 {
+        occurrences(content(builder), &sought, from).next().map_or(-1, |at| at as i32)
+    }
+
+    FIND_LAST.impure = fn builder_find_last(builder: Ref, sought: Bytes<'_>, from: i32) -> i32 {
+        occurrences(content(builder), &sought, from).next_back().map_or(-1, |at| at as i32)
     }
 
     PART.impure = fn builder_part(context: &Context, builder: Ref, start: i32, end: i32) -> Bytes<'_> {
@@ -212,8 +231,15 @@ fn part(t: &mut Translator<'_>, builder: &Datum, [start, end]: [Val; 2]) -> Step
     t.string(Text { bytes, length, whole: false })
 }
 
-fn as_string(t: &mut Translator<'_>, signature: &str, args: &[Datum]) -> Step {
-    to_string(t, &args[0]).and_then(|string| t.invoke_virtual(STRING, signature, &[&[string], &args[1..]].concat()))
+/// Searches a builder in memory where it lies, and any other with the method of `String` that has this signature.
+fn search(t: &mut Translator<'_>, kernel: &'static Kernel, signature: &str, args: &[Datum]) -> Step {
+    if is_virtual(&args[0]) {
+        let string = to_string(t, &args[0])?;
+        return t.invoke_virtual(STRING, signature, &[&[string], &args[1..]].concat());
+    }
+    let (sought, from) = (t.text(&args[1])?, args.get(2).map_or(t.ir.zero(Repr::I32), Datum::number));
+    let (builder, _) = t.pointer_to(&args[0])?;
+    t.kernel(kernel, &[builder, sought.bytes, from]).map(|position| t.number(position))
 }
 
 /// Throws unless the second argument is the position of a unit, which only a builder in memory has.

@@ -42,6 +42,8 @@ pub struct Context {
     scratch: Bump,
     /// See [`Context::index`].
     indexes: RefCell<Indexes>,
+    /// See [`Context::as_text`]: each long string that is UTF-8, and whether it is ASCII.
+    texts: RefCell<HashMap<(usize, usize), bool>>,
     lent: Cell<Option<Box<Context>>>,
     buffer: Cell<String>,
     packer: RefCell<Packer>,
@@ -80,6 +82,7 @@ impl Context {
             memory_limit: 2 * MAX_ROW_BYTES,
             kept: Cell::new(0),
             indexes: RefCell::default(),
+            texts: RefCell::default(),
             scratch_bytes: Cell::new(0),
             scratch: Bump::new(),
             lent: Cell::new(None),
@@ -167,6 +170,25 @@ impl Context {
             index
         });
         index.clone()
+    }
+
+    /// The string as text, if it is UTF-8, and whether it is ASCII. A long one is read once per row, however often a
+    /// loop searches it.
+    #[inline]
+    pub fn as_text<'a>(&self, string: Bytes<'a>) -> Option<(&'a str, bool)> {
+        const SHORT: usize = 1024;
+        let read = || str::from_utf8(string.as_slice()).ok().map(|text| (text, text.is_ascii()));
+        if string.len() <= SHORT {
+            return read();
+        }
+        let (mut texts, key) = (self.texts.borrow_mut(), (string.as_ptr().addr(), string.len()));
+        if let Some(&is_ascii) = texts.get(&key) {
+            // SAFETY: these bytes were found to be UTF-8 in this row, and no string changes or is freed within a row.
+            return Some((unsafe { str::from_utf8_unchecked(string.as_slice()) }, is_ascii));
+        }
+        // This has the row end in `reset_scratch`, since the next may have another string at the same address.
+        self.scratch_bytes.set(self.scratch_bytes.get().max(SCRATCH_RESET_BYTES));
+        read().inspect(|&(_, is_ascii)| _ = texts.insert(key, is_ascii))
     }
 
     /// When the run began.
@@ -289,6 +311,7 @@ impl Context {
         self.scratch.reset();
         self.packer.get_mut().unwind(0);
         self.indexes.get_mut().clear();
+        self.texts.get_mut().clear();
         self.scratch_bytes.set(0);
     }
 

@@ -221,3 +221,38 @@ fn a_loop_over_long_chinese_text_walks_it_once() {
     });
     assert!(long < 20 * short, "{short} bytes, then {long}");
 }
+
+/// Reading the whole text for each match would take 10^11 steps.
+#[test]
+#[ignore = "needs a JDK"]
+fn a_loop_over_the_matches_in_a_long_text_reads_it_once() {
+    let members = r#"
+        public int eval(String s) {
+            int found = 0;
+            for (java.util.regex.Matcher m = java.util.regex.Pattern.compile("1").matcher(s); m.find(); ) found++;
+            return found;
+        }"#;
+    // The last two are as long as each other, and only one is ASCII.
+    let texts = ["中文中文中文中文中文中文1".repeat(50_000), "abc1".repeat(1000), "中1".repeat(1000)];
+    let input = batch([("s", Arc::new(StringArray::from_iter_values(texts)))]);
+    let query = session_for(&input, members).prepare("SELECT f(s || '.') FROM t").unwrap();
+    assert_eq!(pushed(&query, &input), ["50000", "1000", "1000"]);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn searching_a_builder_does_not_copy_it() {
+    let members = r#"
+        public int eval(Long x) {
+            StringBuilder text = new StringBuilder();
+            for (int at = 0; at < x; at++) text.append("中,");
+            int found = text.lastIndexOf(",");
+            for (int at = text.indexOf(","); at >= 0; at = text.indexOf(",", at + 1)) found++;
+            return found;
+        }"#;
+    let query = session_for(&numbers([0]), members).prepare("SELECT f(x) FROM t").unwrap();
+    let [short, long] = [300, 3000].map(|count| {
+        measure(|| assert_eq!(pushed(&query, &numbers([count])), [(3 * count - 1).to_string()])).bytes_total
+    });
+    assert!(long < 20 * short, "{short} bytes, then {long}");
+}

@@ -80,13 +80,12 @@ impl<'a> Search<'a> {
             BadPattern::Declined(reason) => BadPattern::Declined(format!("{reason}; {FORCE_HOSTING}")),
             invalid => invalid,
         };
-        Ok(Self {
-            context,
-            regex: compiled(pattern).map_err(with_remedy)?,
-            bytes,
-            text: searchable(pattern, bytes.as_slice()).map_err(with_remedy)?,
-            is_ascii: bytes.is_ascii(),
-        })
+        let regex = compiled(pattern).map_err(with_remedy)?;
+        let (text, is_ascii) = match context.as_text(bytes) {
+            Some((text, is_ascii)) => (text.into(), is_ascii),
+            None => (searchable(pattern, bytes.as_slice()).map_err(with_remedy)?, false),
+        };
+        Ok(Self { context, regex, bytes, text, is_ascii })
     }
 
     fn unit_at(&self, at: usize) -> i32 {

@@ -99,7 +99,7 @@ impl Join {
 
     /// The positions of each side's columns in its conditions.
     pub fn sides(&self) -> [std::ops::Range<usize>; 2] {
-        let [left, right] = [0, 1].map(|side| self.inputs[side].columns().len());
+        let [left, right] = self.inputs.each_ref().map(Plan::width);
         [0..left, left..left + right]
     }
 }

@@ -269,6 +269,15 @@ impl Plan {
         }
     }
 
+    /// How many columns it has. Unlike [`Plan::columns`], this copies none of a table's.
+    pub fn width(&self) -> usize {
+        let mut plan = self;
+        while let Self::Filter { input, .. } | Self::Limit { input, .. } | Self::Sort { input, .. } = plan {
+            plan = input;
+        }
+        if let Self::Scan(scan) = plan { scan.selected.len() } else { plan.columns().len() }
+    }
+
     /// The plans that it reads.
     pub fn inputs(&self) -> &[Self] {
         match self {

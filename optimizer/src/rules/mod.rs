@@ -13,6 +13,7 @@ mod order_joins;
 mod push_calls;
 mod push_filters;
 mod push_into_scans;
+mod read_before_expanding;
 mod spare_lookups;
 
 use sqlc_frontend::Plan;
@@ -46,6 +47,7 @@ pub(crate) const RULES: &[Rule] = &[
     DROP_UNUSED,
     Rule { name: "merge projections", optional: true, apply: merge_projections::apply },
     Rule { name: "push calls below joins", optional: true, apply: push_calls::apply },
+    Rule { name: "read before expanding", optional: true, apply: read_before_expanding::apply },
     Rule { name: "ask ahead", optional: false, apply: ask_ahead::apply },
     // Last of those that read columns, since the others expect a join to give all of its own.
     Rule { name: DROP_UNUSED.name, optional: false, apply: drop_unused::also_from_joins },

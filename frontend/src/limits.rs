@@ -1,4 +1,4 @@
-//! What is refused as too large. `docs/sql.md` lists these for users.
+//! What is refused as too large. `docs/limits.md` lists these for users.
 
 use sqlc_runtime::Error;
 

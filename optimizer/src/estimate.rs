@@ -82,7 +82,7 @@ fn of_column(plan: &Plan, index: usize) -> f64 {
             None => rows(plan),
         },
         _ => match plan.inputs() {
-            [input] if index < input.columns().len() => of_column(input, index),
+            [input] if index < input.width() => of_column(input, index),
             _ => rows(plan),
         },
     }

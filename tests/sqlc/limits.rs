@@ -1,8 +1,11 @@
-//! Large statements work, and too large ones are refused, both on a small stack.
+//! Large statements work, and too large ones are refused, both on a small stack. `benches/scale` times more of them.
 
+use allocation_counter::measure;
+use sqlc::arrow_array::RecordBatch;
 use sqlc_frontend::limits::{CHAIN_TERMS, DEPTH, STATEMENT_BYTES};
 
 use crate::fixtures::{lines, numbers, session_over};
+use crate::support::rows;
 
 /// Rust's default for a spawned thread.
 const STACK_BYTES: usize = 2 << 20;
@@ -161,4 +164,59 @@ fn a_value_that_is_used_twice_is_not_copied() {
 fn a_long_statement_or_chain_is_refused() {
     assert_refused(&format!("SELECT '{}'", "a".repeat(STATEMENT_BYTES)), "the limit");
     assert_refused(&format!("SELECT {}TRUE", "TRUE AND ".repeat(CHAIN_TERMS)), "longer than the limit");
+}
+
+/// Ten times the size may allocate twenty times the bytes. What is quadratic takes a hundred.
+#[track_caller]
+fn assert_allocates_in_proportion(size: usize, query: impl Fn(usize) -> (String, String)) {
+    let [small, large] = [size, 10 * size].map(|size| {
+        let (mut session, (sql, expected)) = (session_over(&numbers([1])), query(size));
+        session.set("sqlc.threads", "1").unwrap();
+        measure(|| assert_eq!(rows(&session, &sql).unwrap().join(" "), expected)).bytes_total
+    });
+    assert!(large < 20 * small, "{small} bytes, then {large}");
+}
+
+/// A table of one row, whose columns `c0`, `c1` and so on all have the value 1.
+fn wide(count: usize) -> String {
+    format!("WITH w AS (SELECT {} FROM t LIMIT 1)", list(count, ", ", |n| format!("x AS c{n}")))
+}
+
+#[test]
+fn many_keys_allocate_in_proportion() {
+    assert_allocates_in_proportion(300, |count| {
+        let keys = list(count, ", ", |n| format!("c{n}"));
+        (format!("{} SELECT COUNT(*) FROM w GROUP BY {keys} ORDER BY {keys}", wide(count)), "1".into())
+    });
+}
+
+#[test]
+fn a_join_of_wide_tables_allocates_in_proportion() {
+    let [small, large] = [100, 1000].map(|count| {
+        let names = (0..count).map(|n| (format!("c{n}"), numbers([1]).column(0).clone()));
+        let session = session_over(&RecordBatch::try_from_iter(names).unwrap());
+        let sql = "SELECT COUNT(*) FROM t AS a NATURAL JOIN t AS b";
+        measure(|| assert_eq!(rows(&session, sql).unwrap(), ["1"])).bytes_total
+    });
+    assert!(large < 20 * small, "{small} bytes, then {large}");
+}
+
+#[test]
+fn a_row_of_many_fields_allocates_in_proportion() {
+    assert_allocates_in_proportion(20, |count| {
+        let sql = format!("SELECT ROW({}) FROM t", list(count, ", ", |n| format!("x + {n}")));
+        (sql, format!("({})", list(count, ", ", |n| (n + 1).to_string())))
+    });
+}
+
+#[test]
+fn unnesting_does_not_copy_a_value_for_each_of_its_elements() {
+    assert_allocates_in_proportion(2000, |count| {
+        let items = format!("SPLIT(REPEAT('a,', CAST(x AS INT) * {count}) || 'a', ',')");
+        let event = format!("CAST(ROW(7, {items}) AS ROW<id INT, items ARRAY<STRING>>) AS e");
+        let sums = "SUM(v.e.id), MAX(CARDINALITY(v.e.items))";
+        let from = format!("(SELECT {event} FROM t LIMIT 1) AS v, UNNEST(v.e.items) AS u(item)");
+        let sql = format!("SELECT {sums} FROM {from} WHERE item = v.e.items[1]");
+        (sql, format!("{}|{}", 7 * (count + 1), count + 1))
+    });
 }

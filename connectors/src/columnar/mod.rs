@@ -24,9 +24,9 @@ use crate::nested::{Converted, Problem, first_null};
 /// The columns of a file that has no declaration. One that sqlc can't read is listed as a STRING, so that only a
 /// query that needs it fails, and `SELECT *` never leaves it out silently.
 pub(crate) fn columns_of(schema: &Schema) -> Result<Vec<Column>> {
-    let mut columns: Vec<Column> = Vec::new();
-    for (index, field) in schema.fields().iter().enumerate() {
-        if schema.index_of(field.name()).is_ok_and(|first| first < index) {
+    let (mut columns, mut names) = (Vec::new(), rustc_hash::FxHashSet::default());
+    for field in schema.fields() {
+        if !names.insert(field.name()) {
             return Err(Error::data(format!("two columns are named '{}'", field.name())));
         }
         let ty = layout::sql_type(field.data_type()).unwrap_or(Type::STRING);
@@ -48,8 +48,7 @@ struct Binding {
 
 impl Binding {
     fn new(file: &Schema, columns: Vec<Column>, adapter: Adapter) -> Result<Self> {
-        let source = |column| adapter.find(file.fields(), column, None);
-        let sources = columns.iter().map(source).collect::<Result<Vec<_>, _>>().map_err(Error::data)?;
+        let sources = adapter.find(file.fields(), &columns, None).map_err(Error::data)?;
         let mut projection: Vec<_> = sources.iter().flatten().copied().collect();
         projection.sort_unstable();
         Ok(Self { schema: layout::schema(&columns), columns, sources, projection, adapter })

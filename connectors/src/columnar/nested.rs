@@ -4,6 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, new_null_array};
 use arrow_schema::{DataType, FieldRef};
 use arrow_select::{filter::filter, nullif::nullif, take::take};
+use rustc_hash::FxHashMap;
 use sqlc_runtime::{Column, Fields, InvalidResults, Result, Type, did_you_mean, layout, nested};
 
 use super::adapt::Adapter;
@@ -11,29 +12,44 @@ use super::tree::inner;
 use crate::format::WAY_OUT;
 use crate::nested::{Converted, Outline, Problem, join};
 
+/// The position of the field with each name, or `None` if several have it.
+fn places(stored: &[FieldRef]) -> FxHashMap<&str, Option<usize>> {
+    let mut places = FxHashMap::default();
+    for (index, field) in stored.iter().enumerate() {
+        places.entry(field.name().as_str()).and_modify(|place| *place = None).or_insert(Some(index));
+    }
+    places
+}
+
 impl Adapter {
-    /// Which of the file's fields holds a column, or a field of the `ROW` at `parent`. `None` reads as NULL.
-    pub fn find(&self, stored: &[FieldRef], column: &Column, parent: Option<&str>) -> Result<Option<usize>, String> {
-        let path = parent.map_or_else(|| column.name.clone(), |parent| format!("{parent}.{}", column.name));
-        let mut named = (0..stored.len()).filter(|&index| *stored[index].name() == column.name);
-        match (named.next(), named.next()) {
-            (Some(index), None) => self.check(stored[index].data_type(), column.ty, &path).map(|()| Some(index)),
-            (Some(_), Some(_)) => Err(format!("two columns are named '{path}'")),
-            (None, _) if self.invalid_results == InvalidResults::Flink => Ok(None),
-            (None, _) => {
-                let near = did_you_mean(&column.name, stored.iter().map(|field| field.name()));
-                let advice = if near.is_empty() { format!(", and Flink would read NULL; {WAY_OUT}") } else { near };
-                Err(format!("the file has no column '{path}'{advice}"))
+    /// Which of the file's fields holds each column, or each field of the `ROW` at `parent`. `None` reads as NULL.
+    pub fn find(
+        &self,
+        stored: &[FieldRef],
+        columns: &[Column],
+        parent: Option<&str>,
+    ) -> Result<Vec<Option<usize>>, String> {
+        let places = places(stored);
+        let find = |column: &Column| {
+            let path = parent.map_or_else(|| column.name.clone(), |parent| format!("{parent}.{}", column.name));
+            match places.get(&*column.name) {
+                Some(&Some(index)) => self.check(stored[index].data_type(), column.ty, &path).map(|()| Some(index)),
+                Some(None) => Err(format!("two columns are named '{path}'")),
+                None if self.invalid_results == InvalidResults::Flink => Ok(None),
+                None => {
+                    let near = did_you_mean(&column.name, stored.iter().map(|field| field.name()));
+                    let advice = if near.is_empty() { format!(", and Flink would read NULL; {WAY_OUT}") } else { near };
+                    Err(format!("the file has no column '{path}'{advice}"))
+                }
             }
-        }
+        };
+        columns.iter().map(find).collect()
     }
 
     fn check(&self, stored: &DataType, ty: Type, path: &str) -> Result<(), String> {
         match (stored, ty) {
             (DataType::Dictionary(_, values), _) => self.check(values, ty, path),
-            (DataType::Struct(stored), Type::Row(fields)) => {
-                fields.iter().try_for_each(|field| self.find(stored, field, Some(path)).map(drop))
-            }
+            (DataType::Struct(stored), Type::Row(fields)) => self.find(stored, fields.as_slice(), Some(path)).map(drop),
             (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _), Type::Array(own)) => {
                 self.check(item.data_type(), own[0].ty, &format!("{path}[]"))
             }
@@ -87,7 +103,9 @@ impl Adapter {
     fn convert_rows(&self, array: &ArrayRef, ty: Type, fields: Fields) -> Result<Converted> {
         // What lies under a NULL may be anything.
         let hidden = array.nulls().map(|nulls| BooleanArray::new(!nulls.inner(), None));
-        let part = |field: &Column| match (array.as_struct().column_by_name(&field.name), &hidden) {
+        let (rows, places) = (array.as_struct(), places(array.as_struct().fields()));
+        let stored = |field: &Column| Some(rows.column((*places.get(&*field.name)?)?));
+        let part = |field: &Column| match (stored(field), &hidden) {
             (Some(own), Some(hidden)) if !own.data_type().is_null() => self.convert(&nullif(own, hidden)?, field.ty),
             (Some(own), _) => self.convert(own, field.ty),
             (None, _) => Ok((new_null_array(&layout::arrow_type(field.ty), array.len()), None)),

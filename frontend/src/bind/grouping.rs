@@ -6,6 +6,7 @@ use sqlc_runtime::{Error, Result, Type};
 use sqlparser::ast::{self, SelectItem};
 
 use super::Binder;
+use super::distinct::Distinct;
 use super::query::with_names;
 use super::scope::Scope;
 use super::select::{make_names_distinct, outermost, require_plain, require_row};
@@ -18,7 +19,7 @@ use crate::{Expr, ExprKind, Plan, limits};
 /// What rows are grouped by.
 pub(super) struct Grouping {
     keys: Vec<Expr>,
-    /// The keys of each grouping set.
+    /// The keys of each grouping set, in ascending order.
     sets: Vec<Vec<usize>>,
 }
 
@@ -46,7 +47,7 @@ impl Grouping {
     }
 
     fn is_in_every_set(&self, key: usize) -> bool {
-        self.sets.iter().all(|set| set.contains(&key))
+        self.sets.iter().all(|set| set.binary_search(&key).is_ok())
     }
 
     /// What `value` makes of the set that a row belongs to, whose number is in a column.
@@ -104,15 +105,19 @@ impl Binder<'_> {
             ast::GroupByExpr::Expressions(elements, modifiers) if modifiers.is_empty() => elements,
             _ => return Err(Error::sql("Flink SQL has no such GROUP BY")),
         };
-        let mut grouping = Grouping::default();
+        let (mut grouping, mut keys) = (Grouping::default(), Distinct::default());
         for element in elements.iter().filter(|element| window_call(element).is_none()) {
-            let choices =
-                self.grouping_sets(element, scope, &mut grouping.keys).map_err(|error| error.at(position(element)))?;
+            let choices = self.grouping_sets(element, scope, &mut keys).map_err(|error| error.at(position(element)))?;
             within_limit(grouping.sets.len() * choices.len())?;
-            let combined =
-                grouping.sets.iter().flat_map(|set| choices.iter().map(move |more| [&set[..], more].concat()));
-            grouping.sets = combined.collect();
+            if let [only] = &choices[..] {
+                grouping.sets.iter_mut().for_each(|set| set.extend(only));
+            } else {
+                let combined =
+                    grouping.sets.iter().flat_map(|set| choices.iter().map(move |more| [&set[..], more].concat()));
+                grouping.sets = combined.collect();
+            }
         }
+        grouping.keys = keys.to_vec();
         for (element, call) in elements.iter().filter_map(|element| Some((element, window_call(element)?))) {
             let window;
             (plan, window) =
@@ -132,7 +137,7 @@ impl Binder<'_> {
     }
 
     /// The sets that one element of `GROUP BY` stands for.
-    fn grouping_sets(&mut self, element: &ast::Expr, scope: &Scope, keys: &mut Vec<Expr>) -> Result<Vec<Vec<usize>>> {
+    fn grouping_sets(&mut self, element: &ast::Expr, scope: &Scope, keys: &mut Distinct) -> Result<Vec<Vec<usize>>> {
         let mut lists = |lists: &[Vec<ast::Expr>]| {
             lists.iter().map(|list| self.keys(list, scope, keys)).collect::<Result<Vec<_>>>()
         };
@@ -172,13 +177,11 @@ impl Binder<'_> {
     }
 
     /// The places of some expressions among the keys, which they join if they are new.
-    fn keys(&mut self, list: &[ast::Expr], scope: &Scope, keys: &mut Vec<Expr>) -> Result<Vec<usize>> {
+    fn keys(&mut self, list: &[ast::Expr], scope: &Scope, keys: &mut Distinct) -> Result<Vec<usize>> {
         let places = list.iter().map(|syntax| {
             let key = self.expr(syntax, scope)?;
             require_row(&key, "GROUP BY").and_then(|()| self.charge(key.size))?;
-            let place = keys.iter().position(|known| *known == key).unwrap_or(keys.len());
-            keys.extend((place == keys.len()).then_some(key));
-            Ok(place)
+            Ok(keys.place(key))
         });
         places.collect()
     }
@@ -205,7 +208,11 @@ impl Binder<'_> {
             let (number, mut columns) = (columns.pop(), columns.into_iter());
             for (place, (key, column)) in keys.iter_mut().zip(&mut columns).enumerate() {
                 *key = grouping.by_set(number.as_ref(), |set| {
-                    if grouping.sets[set].contains(&place) { column.clone() } else { Expr::null(column.ty) }
+                    if grouping.sets[set].binary_search(&place).is_ok() {
+                        column.clone()
+                    } else {
+                        Expr::null(column.ty)
+                    }
                 })?;
                 self.charge(key.size)?;
             }

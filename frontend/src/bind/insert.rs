@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use sqlc_runtime::connector::Sink;
 use sqlc_runtime::{Column, Error, Result, Type};
 
 use super::scope::Scope;
-use super::table::{position_in, stored_columns};
+use super::table::{no_such, position_in, stored_columns};
 use super::{Binder, require_distinct};
 use crate::catalog::Relation;
-use crate::syntax::{Insert, TableSyntax};
+use crate::syntax::{Insert, Path, TableSyntax};
 use crate::typing::assignment_cost;
 use crate::{Expr, Plan};
 
@@ -54,7 +55,13 @@ impl Binder<'_> {
         }
         let filled: Vec<usize> = match &insert.columns[..] {
             [] => (0..columns.len()).filter(|&index| values[index].is_none()).collect(),
-            listed => listed.iter().map(|name| position_in(&columns, name, "stored column")).collect::<Result<_>>()?,
+            listed => {
+                let places: FxHashMap<_, _> = columns.iter().map(|column| &*column.name).zip(0..).collect();
+                let place = |name: &Path| {
+                    places.get(name.last()).copied().ok_or_else(|| no_such(&columns, name, "stored column"))
+                };
+                listed.iter().map(place).collect::<Result<_>>()?
+            }
         };
         if filled.len() != query.columns().len() {
             let names: Vec<_> = filled.iter().map(|&index| &*columns[index].name).collect();

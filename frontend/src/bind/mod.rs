@@ -4,6 +4,7 @@ mod aggregate_call;
 mod arguments;
 mod asking;
 mod call;
+mod distinct;
 mod expr;
 mod from;
 mod grouping;
@@ -77,8 +78,8 @@ pub struct Binder<'a> {
     asked: FxHashMap<usize, Arc<BatchSite>>,
     /// Those of the `FROM` that is being bound.
     surroundings: Rc<lookup::Surroundings>,
-    /// The tables of the enclosing `WITH` clauses, innermost last.
-    common_tables: Vec<query::CommonTable>,
+    /// The tables of the enclosing `WITH` clauses.
+    common_tables: query::CommonTables,
     /// The scopes around the subquery being bound, innermost last.
     enclosing: Vec<scope::Enclosing>,
     /// Whether the call being bound is that of a table aggregate in a window.
@@ -110,7 +111,7 @@ impl<'a> Binder<'a> {
             classes: FxHashMap::default(),
             asked: FxHashMap::default(),
             surroundings: Rc::default(),
-            common_tables: Vec::new(),
+            common_tables: query::CommonTables::default(),
             enclosing: Vec::new(),
             is_for_window: false,
             spent: Spent::default(),

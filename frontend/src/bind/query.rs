@@ -1,6 +1,7 @@
 //! Queries.
 
 use recursive::recursive;
+use rustc_hash::FxHashMap;
 
 use sqlc_runtime::execution::Limit;
 use sqlc_runtime::{Column, Error, Result, Type};
@@ -16,12 +17,36 @@ use crate::typing::common_type;
 use crate::{Expr, Plan, limits};
 
 /// A table of a `WITH` clause, and what each use of it costs.
-pub(super) struct CommonTable {
-    name: String,
+struct CommonTable {
     plan: Plan,
     cost: Spent,
     /// How many subqueries it stands in.
     level: usize,
+}
+
+/// For each name, the tables that have it, innermost last.
+#[derive(Default)]
+pub(super) struct CommonTables {
+    by_name: FxHashMap<String, Vec<CommonTable>>,
+    /// In the order of their definitions.
+    names: Vec<String>,
+}
+
+impl CommonTables {
+    fn add(&mut self, name: &str, table: CommonTable) {
+        self.by_name.entry(name.to_owned()).or_default().push(table);
+        self.names.push(name.to_owned());
+    }
+
+    fn find(&self, path: &Path) -> Option<&CommonTable> {
+        let [name] = &path.parts[..] else { return None };
+        self.by_name.get(name)?.last()
+    }
+
+    /// Forgets all but the first `count`.
+    fn truncate(&mut self, count: usize) {
+        self.names.drain(count..).for_each(|name| _ = self.by_name.get_mut(&name).and_then(Vec::pop));
+    }
 }
 
 impl Binder<'_> {
@@ -36,7 +61,7 @@ impl Binder<'_> {
             Some(ast::OrderBy { kind: ast::OrderByKind::Expressions(keys), interpolate: None }) => keys,
             Some(_) => return Err(Error::sql("Flink SQL has no such ORDER BY")),
         };
-        let (outer, ending) = (self.common_tables.len(), Ending { order, limit: limit(query)? });
+        let (outer, ending) = (self.common_tables.names.len(), Ending { order, limit: limit(query)? });
         let plan = self.nested(|binder| {
             query.with.iter().try_for_each(|with| binder.with_clause(with))?;
             match &*query.body {
@@ -52,12 +77,9 @@ impl Binder<'_> {
 
     /// The table of a `WITH` clause that has this name, if there is one.
     pub(super) fn common_table(&mut self, path: &Path) -> Result<Option<Plan>> {
-        let Some(index) = self.common_tables.iter().rposition(|table| path.parts == [&*table.name]) else {
-            return Ok(None);
-        };
-        let cost = self.common_tables[index].cost;
+        let Some(&CommonTable { cost, .. }) = self.common_tables.find(path) else { return Ok(None) };
         self.charge(cost.size).and(self.charge_cells(cost.cells)).and(self.reach(cost.deepest))?;
-        let CommonTable { plan, level, .. } = &self.common_tables[index];
+        let CommonTable { plan, level, .. } = self.common_tables.find(path).expect("it was just found");
         if *level != self.enclosing.len() && !outer_values(plan).is_empty() {
             return Err(Error::unsupported("a WITH table that uses an outer query's columns in a further subquery"));
         }
@@ -77,12 +99,7 @@ impl Binder<'_> {
                 Spent { size: size - before.size, cells: cells - before.cells, depth: 0, deepest: deepest - depth };
             // Only its uses count, so that a chain of tables costs what its last one does.
             self.spent = Spent { size: before.size + 1, deepest: deepest.max(before.deepest), ..before };
-            self.common_tables.push(CommonTable {
-                name: table.alias.name.value.clone(),
-                plan,
-                cost,
-                level: self.enclosing.len(),
-            });
+            self.common_tables.add(&table.alias.name.value, CommonTable { plan, cost, level: self.enclosing.len() });
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use sqlc_runtime::{Column, Error, Result, Type, did_you_mean};
 use sqlparser::ast::{self, Ident};
 
 use super::Binder;
+use super::distinct::Distinct;
 use super::time_windows::GroupWindow;
 use crate::plan::JoinKind;
 use crate::syntax::position_of;
@@ -17,8 +18,8 @@ use crate::{Expr, ExprKind};
 #[derive(Clone, Default)]
 pub(super) struct Scope {
     from: Rc<Tables>,
-    /// The select list, whose names hide those of columns in `ORDER BY`.
-    pub aliases: Rc<[(String, Expr)]>,
+    /// The items of the select list by their names, which hide those of columns in `ORDER BY`.
+    pub aliases: Rc<FxHashMap<String, Vec<Expr>>>,
     pub windows: Rc<[ast::NamedWindowDefinition]>,
     pub group_window: Option<Rc<GroupWindow>>,
     /// Whether an aggregate here always has a row.
@@ -39,16 +40,14 @@ struct Tables {
 /// The scope around a subquery, and what the subquery has used of it and of those further out.
 pub(super) struct Enclosing {
     pub scope: Scope,
-    pub captured: Vec<Expr>,
+    pub captured: Distinct,
 }
 
 impl Enclosing {
     /// What an expression of this scope is within the subquery.
     pub fn capture(&mut self, expr: Expr) -> Expr {
         let (ty, nullable) = (expr.ty, expr.nullable);
-        let index = self.captured.iter().position(|known| *known == expr).unwrap_or(self.captured.len());
-        self.captured.extend((index == self.captured.len()).then_some(expr));
-        Expr::new(ExprKind::Outer(index), Vec::new(), ty, nullable)
+        Expr::new(ExprKind::Outer(self.captured.place(expr)), Vec::new(), ty, nullable)
     }
 }
 
@@ -90,9 +89,9 @@ impl Scope {
             right.visible.iter().map(|merged| merged.iter().map(|at| at + shift).collect()).collect(),
         ];
         let merge = |name: &Ident| {
-            let mut both = sides.each_mut().map(|side| {
-                let at = side.iter().position(|merged| columns[merged[0]].name == name.value);
-                at.map(|at| side.remove(at)).unwrap_or_default()
+            let mut both = [(0, left), (1, right)].map(|(side, own)| {
+                let at = own.places.get(&name.value).and_then(|[visible, _]| visible.first());
+                at.map(|&at| std::mem::take(&mut sides[side][at])).unwrap_or_default()
             });
             let is_uniform = both.iter().flatten().all(|&at| columns[at].ty == columns[both[0][0]].ty);
             match kind {
@@ -101,7 +100,7 @@ impl Scope {
             }
         };
         let merged: Vec<_> = shared.iter().map(merge).collect();
-        let visible = merged.into_iter().chain(sides.into_iter().flatten()).collect();
+        let visible = merged.into_iter().chain(sides.into_iter().flatten().filter(|own| !own.is_empty())).collect();
         Ok(Self::of(columns, left.tables.iter().cloned().chain(moved).collect(), visible))
     }
 
@@ -126,16 +125,7 @@ impl Scope {
         let (name, qualifier) = parts.split_last().expect("a name has a part");
         let [visible, all] = self.from.places.get(&name.value).map_or([&[][..]; 2], |places| [&places[0], &places[1]]);
         let found: Vec<_> = match qualifier {
-            [] if self.aliases.iter().any(|(alias, _)| *alias == name.value) => {
-                let mut aliased: Vec<_> = self
-                    .aliases
-                    .iter()
-                    .filter(|(alias, _)| *alias == name.value)
-                    .map(|(_, expr)| expr.clone())
-                    .collect();
-                aliased.dedup();
-                aliased
-            }
+            [] if let Some(aliased) = self.aliases.get(&name.value) => aliased.clone(),
             [] => visible.iter().map(|&at| self.merged(&self.from.visible[at])).collect::<Result<_>>()?,
             _ => match self.table(qualifier) {
                 Some(own) if !all.iter().any(|at| own.contains(at)) => return Err(self.no_column(name)),

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sqlc_runtime::execution::Limit;
-use sqlc_runtime::{Error, Result, Value};
+use sqlc_runtime::{Column, Error, Result, Value};
 use sqlparser::ast::{self, SelectItem};
 
 use super::Binder;
@@ -51,13 +51,9 @@ impl Binder<'_> {
         }
         let having = select.having.as_ref().map(|having| self.condition(having, &scope, "HAVING")).transpose()?;
         let (mut keys, directions) = self.order_keys(ending.order, &scope, &items)?;
+        let (is_distinct, count) = (matches!(select.distinct, Some(ast::Distinct::Distinct)), items.len());
+        sort_by_outputs(&mut keys, ending.order, &mut items, is_distinct)?;
         let (mut names, mut exprs): (Vec<_>, Vec<_>) = items.into_iter().unzip();
-        let (is_distinct, count) = (matches!(select.distinct, Some(ast::Distinct::Distinct)), names.len());
-        for (key, syntax) in keys.iter_mut().zip(ending.order) {
-            *key = over_outputs(key, &names, &exprs)
-                .map_or_else(|| add_output(key, is_distinct, &mut names, &mut exprs), Ok)
-                .map_err(|error| error.at(position(&syntax.expr)))?;
-        }
         exprs.extend(having.clone());
         if grouping.is_some() || having.is_some() || exprs.iter().any(|expr| expr.needs.any(Needs::GROUP)) {
             plan = self.aggregate(plan, grouping.unwrap_or_default(), &mut exprs)?;
@@ -94,7 +90,10 @@ impl Binder<'_> {
     ) -> Result<(Vec<Expr>, Vec<Direction>)> {
         let mut scope = scope.clone();
         if !order.is_empty() {
-            scope.aliases = items.into();
+            let mut aliases = FxHashMap::<_, Vec<_>>::default();
+            items.iter().for_each(|(name, expr)| aliases.entry(name.clone()).or_default().push(expr.clone()));
+            aliases.values_mut().for_each(Vec::dedup);
+            scope.aliases = aliases.into();
         }
         let keys = order.iter().map(|key| {
             let expr = self.expr(&key.expr, &scope)?;
@@ -171,26 +170,39 @@ pub(super) fn refuse(expr: &Expr, refused: Needs, place: &str) -> Result<()> {
     }
 }
 
-/// The expression over the columns that these give, if it needs nothing else.
-fn over_outputs(expr: &Expr, names: &[String], outputs: &[Expr]) -> Option<Expr> {
-    let mut needs_more = false;
-    let rewritten = expr.rewritten(&mut |part| {
-        let output = outputs.iter().position(|output| output == part);
-        needs_more |= output.is_none() && (part.as_column().is_some() || part.kind.is_relational());
-        output.map(|at| Expr::column(at, &sqlc_runtime::Column::new(&names[at], part.ty, outputs[at].nullable)))
-    });
-    (!needs_more).then_some(rewritten)
-}
-
-fn add_output(key: &Expr, is_distinct: bool, names: &mut Vec<String>, outputs: &mut Vec<Expr>) -> Result<Expr> {
-    if is_distinct {
-        return Err(Error::sql(format!(
-            "with SELECT DISTINCT, ORDER BY can use only what is selected, which {key} isn't"
-        )));
+/// Restates keys over the columns that the items give. A key that needs anything else becomes an item.
+fn sort_by_outputs(
+    keys: &mut [Expr],
+    syntax: &[ast::OrderByExpr],
+    items: &mut Vec<(String, Expr)>,
+    is_distinct: bool,
+) -> Result<()> {
+    if keys.is_empty() {
+        return Ok(());
     }
-    names.push(named(key.clone()).0);
-    outputs.push(key.clone());
-    Ok(over_outputs(key, names, outputs).expect("it is an output"))
+    // Of equal items, the first counts.
+    let mut places: FxHashMap<_, _> =
+        items.iter().enumerate().rev().map(|(at, (_, expr))| (expr.clone(), at)).collect();
+    for (key, syntax) in keys.iter_mut().zip(syntax) {
+        let column = |(name, expr): &(String, Expr), at| Expr::column(at, &Column::new(name, expr.ty, expr.nullable));
+        let mut needs_more = false;
+        let restated = key.rewritten(&mut |part| {
+            let place = places.get(part);
+            needs_more |= place.is_none() && (part.as_column().is_some() || part.kind.is_relational());
+            place.map(|&at| column(&items[at], at))
+        });
+        if !needs_more {
+            *key = restated;
+        } else if is_distinct {
+            let message = format!("with SELECT DISTINCT, ORDER BY can use only what is selected, which {key} isn't");
+            return Err(Error::sql(message).at(position(&syntax.expr)));
+        } else {
+            let at = items.len();
+            places.insert(key.clone(), at);
+            *key = column(items.push_mut(named(key.clone())), at);
+        }
+    }
+    Ok(())
 }
 
 fn finish(mut plan: Plan, keys: Vec<Expr>, directions: Vec<Direction>, limit: Option<Limit>) -> Plan {

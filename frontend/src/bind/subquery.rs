@@ -26,7 +26,7 @@ impl Binder<'_> {
         scope: &Scope,
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Enclosing)> {
-        self.enclosing.push(Enclosing { scope: scope.clone(), captured: Vec::new() });
+        self.enclosing.push(Enclosing { scope: scope.clone(), captured: Default::default() });
         let (bound, enclosing) = (bind(self), self.enclosing.pop().expect("it has just been pushed"));
         Ok((bound?, enclosing))
     }
@@ -225,7 +225,7 @@ fn has_null(tuple: &[Expr]) -> Result<Expr> {
 fn exists(plan: Plan, enclosing: &Enclosing, copied: usize) -> Expr {
     Expr::new(
         ExprKind::Subquery(Arc::new(Subquery { plan, is_exists: true, copied })),
-        enclosing.captured.clone(),
+        enclosing.captured.to_vec(),
         Type::Boolean,
         false,
     )
@@ -235,7 +235,7 @@ fn value_of(plan: Plan, enclosing: &Enclosing, copied: usize) -> Expr {
     let ty = plan.columns()[0].ty;
     Expr::new(
         ExprKind::Subquery(Arc::new(Subquery { plan, is_exists: false, copied })),
-        enclosing.captured.clone(),
+        enclosing.captured.to_vec(),
         ty,
         true,
     )

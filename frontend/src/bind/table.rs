@@ -202,10 +202,12 @@ pub(super) fn stored_columns(table: &TableSyntax) -> Vec<Column> {
 }
 
 pub(super) fn position_in(columns: &[Column], name: &Path, noun: &str) -> Result<usize> {
-    columns.iter().position(|column| column.name == name.last()).ok_or_else(|| {
-        let near = did_you_mean(name.last(), columns.iter().map(|column| &column.name));
-        Error::sql(format!("the table has no {noun} '{}'{near}", name.last())).at(name.position)
-    })
+    columns.iter().position(|column| column.name == name.last()).ok_or_else(|| no_such(columns, name, noun))
+}
+
+pub(super) fn no_such(columns: &[Column], name: &Path, noun: &str) -> Error {
+    let near = did_you_mean(name.last(), columns.iter().map(|column| &column.name));
+    Error::sql(format!("the table has no {noun} '{}'{near}", name.last())).at(name.position)
 }
 
 /// The options of a hint, which reaches the parser as the table's argument `OPTIONS('key' = 'value', ...)`.

@@ -14,6 +14,9 @@ use crate::expr::CastMode;
 use crate::external::Translated;
 use crate::{Expr, ExprKind, Settings};
 
+/// A call of more arguments fails without their values. It may have a check for each, and each would pass them all.
+const MOST_SHOWN: usize = 16;
+
 /// One call being lowered. It dereferences to the IR [`Builder`].
 ///
 /// Instructions also run for rows where the result is already NULL, on arbitrary values. Failures and kernels
@@ -246,7 +249,10 @@ impl<'l, 'a> Call<'l, 'a> {
         let Lowerer { builder, within, .. } = &mut *self.lowerer;
         // A call that reports its failure was guarded already.
         let condition = if reason.is_some() { builder.and(self.valid, condition) } else { condition };
-        let shown = self.expr.args.iter().take_while(|arg| arg.is_slot()).count()..;
+        let count = self.expr.args.len();
+        let hidden =
+            if count > MOST_SHOWN { count } else { self.expr.args.iter().take_while(|arg| arg.is_slot()).count() };
+        let shown = hidden..;
         builder.check(condition, &self.operands[shown.clone()], || FailureSite {
             expression: Arc::new(Located { expr: self.expr.clone(), within: within.clone() }),
             reason: reason.map_or(Reason::Reported, |reason| Reason::Fixed(reason.to_string().into())),

@@ -161,13 +161,14 @@ impl Run {
     /// How many values each column of an equality seems to have. Columns that are equal have the fewest of any.
     fn values_by_column(&self, conditions: &[Expr]) -> FxHashMap<usize, f64> {
         let (mut values, mut links) = (FxHashMap::default(), Vec::new());
+        let own: Vec<_> = self.parts.iter().map(|part| part.plan.columns()).collect();
         for condition in conditions.iter().filter(|condition| is_equality(condition)) {
             let mut columns = Vec::new();
             condition.visit_columns(|index| columns.push(index));
             for &index in &columns {
-                let part = &self.parts[self.owners[index]];
-                let own = Expr::column(index - part.columns[0], &part.plan.columns()[index - part.columns[0]]);
-                values.entry(index).or_insert_with(|| estimate::distinct(&part.plan, &own));
+                let (part, own) = (&self.parts[self.owners[index]], &own[self.owners[index]]);
+                let column = Expr::column(index - part.columns[0], &own[index - part.columns[0]]);
+                values.entry(index).or_insert_with(|| estimate::distinct(&part.plan, &column));
             }
             links.extend(<[usize; 2]>::try_from(columns));
         }

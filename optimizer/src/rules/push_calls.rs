@@ -4,6 +4,7 @@
 //! pads with NULLs is left alone.
 
 use recursive::recursive;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sqlc_frontend::plan::{Join, named};
 use sqlc_frontend::{Expr, Plan};
 
@@ -31,13 +32,13 @@ fn push(join: Join, exprs: &[Expr], context: &mut Context<'_>) -> (Join, Vec<Exp
     let (sides, keeps_unmatched) = (join.sides(), join.kind.keeps_unmatched());
     let is_cheaper = [0, 1]
         .map(|side| !keeps_unmatched[1 - side] && join.rows >= Some(WORTHWHILE * estimate::rows(&join.inputs[side])));
-    let mut calls = [Vec::<Expr>::new(), Vec::new()];
+    let (mut calls, mut seen) = ([Vec::<Expr>::new(), Vec::new()], FxHashSet::default());
     for expr in exprs {
         expr.rewritten(&mut |part| {
             let is_call = part.kind.user_function().is_some() && !part.reads_local && !part.reads_only(&(0..0));
             let side = (0..2)
                 .find(|&side| is_call && is_cheaper[side] && part.reads_only(&sides[side]) && context.may_move(part))?;
-            if !calls[side].contains(part) {
+            if seen.insert(part.clone()) {
                 context.note(|| format!("{part} is computed before the join, for fewer rows"));
                 calls[side].push(part.clone());
             }
@@ -53,9 +54,10 @@ fn push(join: Join, exprs: &[Expr], context: &mut Context<'_>) -> (Join, Vec<Exp
     let conditions = conditions.iter().map(|condition| condition.renumbered(moved)).collect();
     let join = Join { holds_left, rows, ..Join::new(kind, inputs, keys, conditions) };
     let places = (sides[0].end..).zip(&calls[0]).chain((sides[1].end + calls[0].len()..).zip(&calls[1]));
-    let places: Vec<_> = places.map(|(index, call)| (call, Expr::column(index, &join.columns[index]))).collect();
-    let mut restate = |part: &Expr| match places.iter().find(|(call, _)| *call == part) {
-        Some((_, column)) => Some(column.clone()),
+    let places: FxHashMap<_, _> =
+        places.map(|(index, call)| (call, Expr::column(index, &join.columns[index]))).collect();
+    let mut restate = |part: &Expr| match places.get(part) {
+        Some(column) => Some(column.clone()),
         None => part.as_column().map(|_| part.renumbered(moved)),
     };
     let exprs = exprs.iter().map(|expr| expr.rewritten(&mut restate)).collect();

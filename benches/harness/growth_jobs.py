@@ -129,8 +129,8 @@ def small_table(shop: Workshop) -> str:
 
 def repeating(script: str, item: str, separator: str = ", ") -> Script:
     """`script` has the items for `...`, and their count for `$N`."""
-    return lambda size, shop: small_table(shop) + script.replace("$N", str(size)).replace(
-        "...", each(size, item, separator)
+    return lambda size, shop: (
+        small_table(shop) + script.replace("$N", str(size)).replace("...", each(size, item, separator))
     )
 
 

@@ -25,10 +25,8 @@ const CARRY: usize = 3;
 /// `$take` is given a row's, or that of the accumulator that is merged.
 macro_rules! accumulator {
     ($constant:ident = $name:literal, $accumulate:expr, $merge:expr, $finish:expr) => {
-        pub(super) static $constant: Builtin = Builtin::new(
+        pub(super) static $constant: Builtin = Builtin::unlisted(
             $name,
-            "",
-            ("", ""),
             &[
                 action(reset),
                 action(|call| $accumulate(call, Binary::Add)),

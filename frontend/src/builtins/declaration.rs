@@ -43,6 +43,11 @@ impl Builtin {
         Self { name, aliases: &[], about, example, forms, bare: false }
     }
 
+    /// One that no family lists. Only rewrites call it.
+    pub(super) const fn unlisted(name: &'static str, forms: &'static [Form]) -> Self {
+        Self::new(name, "", ("", ""), forms)
+    }
+
     pub(super) const fn aliases(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
     }

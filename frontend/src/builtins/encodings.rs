@@ -8,8 +8,7 @@ use sqlc_runtime::kernels::encodings::*;
 use sqlc_runtime::kernels::hash_code;
 
 use super::declaration::Gives::{self, Fixed};
-use super::strings::BYTES;
-use super::takes::{INTEGER, TEXT, Takes};
+use super::takes::{BYTES, INTEGER, TEXT, Takes};
 use super::{Builtin, Family, Form};
 use crate::lower::Call;
 

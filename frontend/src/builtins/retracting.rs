@@ -24,7 +24,7 @@ const ACTIONS: [Form; 5] = [
 
 static BAGS: [Builtin; 6] = {
     const fn bag(name: &'static str) -> Builtin {
-        Builtin::new(name, "", ("", ""), &ACTIONS)
+        Builtin::unlisted(name, &ACTIONS)
     }
     [bag("MIN"), bag("MAX"), bag("FIRST_VALUE"), bag("LAST_VALUE"), bag("LISTAGG"), bag("ARRAY_AGG")]
 };

@@ -34,6 +34,7 @@ takes! {
     INTEGER = "integer", Type::Int, |ty| ty.is_integer() => ty;
     EXACT = "integer or decimal", Type::Decimal(38, 18), |ty| ty.is_exact() => ty;
     NUMBER = "number", Type::Double, |ty| ty.is_numeric() => ty;
+    INT = "INT", Type::Int, |ty| matches!(ty, Type::TinyInt | Type::SmallInt | Type::Int) => Type::Int;
     BIGINT = "BIGINT", Type::BigInt, |ty| ty.is_integer() => Type::BigInt;
     DOUBLE = "DOUBLE", Type::Double, |ty| ty.is_numeric() => Type::Double;
     DATE = "DATE", Type::Date, |ty| ty == Type::Date => ty;

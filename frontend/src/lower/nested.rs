@@ -26,7 +26,7 @@ fn call_on(ir: &mut Builder, [at_place, packed]: [&'static Kernel; 2], whole: Op
     ir.call(kernel, whole.valid, &[&[first], rest].concat())
 }
 
-/// How many [items](sqlc_runtime::nested::Items) a value has, as an `I64`. NULL has none.
+/// How many items a value has, as an `I64`. NULL has none.
 pub fn count(ir: &mut Builder, whole: Operand) -> Val {
     call_on(ir, [&COUNT_AT, &COUNT], whole, &[]).value
 }

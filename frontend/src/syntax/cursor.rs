@@ -1,6 +1,7 @@
 //! Small steps on `sqlparser`'s parser, by the spelling of words: many of Flink's aren't among its keywords.
 
 use sqlparser::ast::Ident;
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
@@ -80,4 +81,13 @@ impl Cursor for Parser<'_> {
     fn missing<T>(&self, expected: &str) -> Parsed<T> {
         self.expected_ref(expected, self.peek_token_ref())
     }
+}
+
+/// The keyword that a token is, or `NoKeyword`.
+pub(super) fn keyword_of(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
+pub(super) fn is_any(token: &Token, keywords: &[Keyword]) -> bool {
+    keywords.contains(&keyword_of(token))
 }

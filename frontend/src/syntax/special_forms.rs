@@ -14,7 +14,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Cursor, Parsed, is_any};
 use super::data_type::parse_data_type;
 use super::dialect::Flink;
 use super::json;
@@ -87,7 +87,6 @@ fn parse_table_argument(parser: &mut Parser<'_>, span: Span) -> Parsed<Expr> {
 
 /// Whether `VALUES ...` or `(query) UNION ...` begins so many tokens ahead. `sqlparser` takes them for expressions.
 fn is_unusual_query(parser: &Parser<'_>, start: usize) -> bool {
-    let is_any = |token: &Token, words: &[Keyword]| matches!(token, Token::Word(word) if words.contains(&word.keyword));
     let at = |ahead: usize| &parser.token_at(parser.index() + start + ahead).token;
     let combines = || {
         let first = (0..).find(|&ahead| *at(ahead) != Token::LParen).filter(|&ahead| ahead > 0)?;
@@ -113,8 +112,7 @@ pub(super) fn parse_unusual_subquery(parser: &mut Parser<'_>) -> Option<Parsed<E
 
 /// A value or a row in parentheses. `(a - b) DAY`, the interval between two times, is `$DIFFERENCE('DAY', b, a)`.
 pub(super) fn parse_parentheses(parser: &mut Parser<'_>) -> Option<Parsed<Expr>> {
-    let is_query = matches!(&parser.peek_nth_token_ref(1).token,
-        Token::Word(word) if matches!(word.keyword, Keyword::SELECT | Keyword::WITH));
+    let is_query = is_any(&parser.peek_nth_token_ref(1).token, &[Keyword::SELECT, Keyword::WITH]);
     (!is_query).then(|| {
         let span = parser.next_token().span;
         let items = separated(parser, &[])?;

@@ -3,6 +3,8 @@
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::cursor::is_any;
+
 /// Opens the list of `x = ANY (a, b)`, where `sqlparser` expects one expression.
 pub(super) const LIST: &str = "$LIST";
 
@@ -46,7 +48,6 @@ fn is_character_set(prefix: &str) -> bool {
 
 fn opens_list(tokens: &[TokenWithSpan], next: &Token) -> bool {
     use Keyword::{ALL, ANY, SELECT, SOME, WITH};
-    let is_any = |token: &Token, words: &[Keyword]| matches!(token, Token::Word(word) if words.contains(&word.keyword));
     let [.., comparison, quantifier, open] = tokens else { return false };
     open.token == Token::LParen
         && is_any(&quantifier.token, &[ANY, SOME, ALL])

@@ -7,7 +7,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, keyword_of};
 use super::dialect::Flink;
 use super::position::located;
 use super::script::with_dashed_comments;
@@ -77,9 +77,7 @@ pub(super) fn tokenize(statement: StatementText<'_>) -> Result<Vec<TokenWithSpan
 
 fn ends_in(tokens: &[TokenWithSpan], keywords: &[Keyword]) -> bool {
     let last = &tokens[tokens.len().saturating_sub(keywords.len())..];
-    last.iter()
-        .map(|own| if let Token::Word(word) = &own.token { word.keyword } else { Keyword::NoKeyword })
-        .eq(keywords.iter().copied())
+    last.iter().map(|own| keyword_of(&own.token)).eq(keywords.iter().copied())
 }
 
 /// The options of each `LOOKUP('key' = 'value', ...)` among some hints. As in Flink, a key may be a bare name.
@@ -107,9 +105,8 @@ pub(crate) fn lookup_hints(hints: &str) -> Result<Vec<Options>> {
 /// `VALUES 1, 2` is `VALUES (1), (2)`, which alone the parser knows.
 fn with_rows_in_parentheses(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     use Keyword::*;
-    let keyword = |token: &Token| if let Token::Word(word) = token { word.keyword } else { NoKeyword };
     let is_bare = |pair: &[TokenWithSpan]| {
-        keyword(&pair[0].token) == VALUES && pair[1].token != Token::LParen && keyword(&pair[1].token) != ROW
+        keyword_of(&pair[0].token) == VALUES && pair[1].token != Token::LParen && keyword_of(&pair[1].token) != ROW
     };
     let starts: Vec<_> = (0..).zip(tokens.windows(2)).filter_map(|(at, pair)| is_bare(pair).then_some(at)).collect();
     let Some(last) = tokens.last().map(|token| token.span).filter(|_| !starts.is_empty()) else { return tokens };
@@ -117,7 +114,7 @@ fn with_rows_in_parentheses(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let (mut all, mut lists, mut depth) = (Vec::new(), Vec::new(), 0);
     for (at, TokenWithSpan { token, span }) in tokens.into_iter().enumerate() {
         let (closes, is_in_list) = (matches!(token, Token::RParen | Token::RBracket), lists.last() == Some(&depth));
-        let ends = closes || matches!(keyword(&token), UNION | EXCEPT | INTERSECT | ORDER | LIMIT | OFFSET | FETCH);
+        let ends = closes || matches!(keyword_of(&token), UNION | EXCEPT | INTERSECT | ORDER | LIMIT | OFFSET | FETCH);
         let (separates, begins) = (is_in_list && token == Token::Comma, starts.binary_search(&at).is_ok());
         let before = (separates || lists.pop_if(|_| is_in_list && ends).is_some()).then_some(Token::RParen);
         depth += i32::from(matches!(token, Token::LParen | Token::LBracket)) - i32::from(closes);
@@ -184,7 +181,7 @@ impl Group {
     }
 
     fn add(&mut self, token: &Token) {
-        let keyword = if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword };
+        let keyword = keyword_of(token);
         match (token, keyword) {
             (_, Keyword::AND) if std::mem::take(&mut self.awaits_between_and) => {}
             (_, Keyword::AND | Keyword::OR) => {
@@ -211,7 +208,7 @@ impl Height {
     pub fn measure(tokens: &[TokenWithSpan]) -> Result<Self> {
         let (mut group, mut outer) = (Group::default(), Vec::new());
         for TokenWithSpan { token, span } in tokens {
-            let keyword = if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword };
+            let keyword = keyword_of(token);
             if matches!(token, Token::LParen | Token::LBracket) || keyword == Keyword::CASE {
                 outer.push(std::mem::take(&mut group));
             } else if (matches!(token, Token::RParen | Token::RBracket) || keyword == Keyword::END)

@@ -6,7 +6,7 @@ use sqlc_runtime::kernels::cast::SPELL_INTEGER;
 use sqlc_runtime::kernels::json::*;
 use sqlc_runtime::{Error, Result, Type};
 
-use super::{call_of, keyword, unlisted};
+use super::{call_of, keyword};
 use crate::builtins::declaration::Gives::Fixed;
 use crate::builtins::precedence::TIGHTEST;
 use crate::builtins::{Builtin, Form};
@@ -21,17 +21,18 @@ const fn form(lower: fn(&mut Call<'_, '_>) -> Val) -> Form {
 const AGGREGATED: Type = Type::Varchar(2000);
 
 /// Its second form is for what is JSON already.
-static STRING: Builtin = unlisted("JSON_STRING", &[form(lower_string), form(|call| call.arg(0))]);
+static STRING: Builtin = Builtin::unlisted("JSON_STRING", &[form(lower_string), form(|call| call.arg(0))]);
 /// Its arguments are [items](item).
-static ARRAY: Builtin = unlisted("JSON_ARRAY", &[form(lower_array).sees_nulls()]);
+static ARRAY: Builtin = Builtin::unlisted("JSON_ARRAY", &[form(lower_array).sees_nulls()]);
 /// Its arguments are keys and [items](item) in turn.
-static OBJECT: Builtin = unlisted("JSON_OBJECT", &[form(lower_object).sees_nulls()]);
+static OBJECT: Builtin = Builtin::unlisted("JSON_OBJECT", &[form(lower_object).sees_nulls()]);
 /// One row's `"key":value`.
 static MEMBER: Builtin =
-    unlisted("JSON_OBJECTAGG", &[form(lower_member).sees_nulls().spelled(TIGHTEST, "{0} VALUE {1}")]);
+    Builtin::unlisted("JSON_OBJECTAGG", &[form(lower_member).sees_nulls().spelled(TIGHTEST, "{0} VALUE {1}")]);
 /// Each takes the list of a group's items.
-static OBJECT_OF_LIST: Builtin = unlisted("JSON_OBJECTAGG", &[form(lower_object_of_list).sees_nulls()]);
-static ARRAY_OF_LIST: Builtin = unlisted("JSON_ARRAYAGG", &[form(|call| enclosed_list(call, "[", "]")).sees_nulls()]);
+static OBJECT_OF_LIST: Builtin = Builtin::unlisted("JSON_OBJECTAGG", &[form(lower_object_of_list).sees_nulls()]);
+static ARRAY_OF_LIST: Builtin =
+    Builtin::unlisted("JSON_ARRAYAGG", &[form(|call| enclosed_list(call, "[", "]")).sees_nulls()]);
 
 fn is_call_of(builtin: &Builtin, expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Builtin(own, _) if std::ptr::eq(own, builtin))

@@ -70,10 +70,6 @@ pub(super) static FAMILY: Family = Family { title: "JSON", builtins: &[
     ]),
 ] };
 
-const fn unlisted(name: &'static str, forms: &'static [Form]) -> Builtin {
-    Builtin::new(name, "", ("", ""), forms)
-}
-
 fn call_of(builtin: &'static Builtin, form: usize, args: Vec<Expr>, ty: Type, nullable: bool) -> Expr {
     Expr::new(ExprKind::Builtin(builtin, &builtin.forms[form]), args, ty, nullable)
 }

@@ -7,7 +7,7 @@ use sqlc_runtime::kernels::json::{
 };
 use sqlc_runtime::{Error, Result, Type};
 
-use super::{ALL, ARRAYS, OBJECTS, SCALARS, call_of, keyword, unlisted};
+use super::{ALL, ARRAYS, OBJECTS, SCALARS, call_of, keyword};
 use crate::Expr;
 use crate::builtins::declaration::Gives::Fixed;
 use crate::builtins::precedence::TIGHTEST;
@@ -18,10 +18,10 @@ const fn form(template: &'static str, lower: fn(&mut Call<'_, '_>) -> Val) -> Fo
     Form::lowered(&[], Fixed(Type::Null), lower).nullable().spelled(TIGHTEST, template)
 }
 
-static EXISTS: Builtin = unlisted("JSON_EXISTS", &[form("JSON_EXISTS({0}, {1}[2])", lower_exists)]);
-static QUERY: Builtin = unlisted("JSON_QUERY", &[form("JSON_QUERY({0}, {1}[2])", lower_query)]);
+static EXISTS: Builtin = Builtin::unlisted("JSON_EXISTS", &[form("JSON_EXISTS({0}, {1}[2])", lower_exists)]);
+static QUERY: Builtin = Builtin::unlisted("JSON_QUERY", &[form("JSON_QUERY({0}, {1}[2])", lower_query)]);
 /// Its forms go by which defaults it has.
-static VALUE: Builtin = unlisted(
+static VALUE: Builtin = Builtin::unlisted(
     "JSON_VALUE",
     &[
         form("JSON_VALUE({0}, {1}[2])", |call| lower_value(call, [None, None])),

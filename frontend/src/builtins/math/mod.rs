@@ -14,18 +14,12 @@ use sqlc_runtime::{Result, Type};
 
 use super::declaration::Gives::{self, Derived, Fixed, Like};
 use super::precedence::TIGHTEST;
-use super::takes::{DATETIME, DOUBLE, NUMBER, Takes};
+use super::takes::{DATETIME, DOUBLE, INT, NUMBER};
 use super::temporal::{UNIT, to_unit, to_unit_type};
 use super::{Builtin, Family, Form};
 use crate::Expr;
 use crate::lower::Call;
 use crate::lower::decimal::{self, Exact};
-
-pub(super) const INT: Takes = Takes {
-    name: "INT",
-    admit: |ty| matches!(ty, Type::TinyInt | Type::SmallInt | Type::Int).then_some(Type::Int),
-    untyped: Type::Int,
-};
 
 const REAL: Gives = Fixed(Type::Double);
 

@@ -12,12 +12,10 @@ use sqlc_runtime::{Result, Type};
 
 use super::declaration::Gives::{self, Derived, Fixed, Like};
 use super::precedence::{SUM, TIGHTEST};
-use super::takes::{INTEGER, NUMBER, TEXT, Takes};
+use super::takes::{BYTES, INTEGER, NUMBER, TEXT};
 use super::{Builtin, Family, Form};
 use crate::Expr;
 use crate::lower::Call;
-
-pub(super) const BYTES: Takes = Takes { name: "BYTES", admit: |ty| ty.is_binary().then_some(ty), untyped: Type::BYTES };
 
 const STRING: Gives = Fixed(Type::STRING);
 const INT: Gives = Fixed(Type::Int);

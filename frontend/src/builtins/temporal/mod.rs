@@ -17,9 +17,8 @@ pub(crate) use units::interval_between;
 pub(super) use units::{to_unit, to_unit_type};
 
 use super::declaration::Gives::{self, Derived, Fixed};
-use super::math::INT;
 use super::precedence::TIGHTEST;
-use super::takes::{ANY_TIMESTAMP, BIGINT, DATETIME, NUMBER, TEXT, Takes};
+use super::takes::{ANY_TIMESTAMP, BIGINT, DATETIME, INT, NUMBER, TEXT, Takes};
 use super::{Builtin, Family, Form};
 use crate::Expr;
 use crate::lower::Call;

@@ -32,7 +32,6 @@ mod builder;
 #[doc(hidden)]
 pub mod command;
 pub mod explain;
-mod loaded;
 mod new_table;
 mod prepare;
 mod query;
@@ -45,7 +44,6 @@ mod stored_catalog;
 
 pub use builder::{GroupedTable, Table};
 pub use explain::Explanation;
-pub use loaded::Loaded;
 pub use query::Query;
 pub use reader::Reader;
 pub use run::Run;
@@ -95,7 +93,9 @@ pub mod inspect {
 /// Tables of your own, for [`Session::register_connector`] and [`Session::register_source`].
 pub mod connector {
     pub use sqlc_runtime::InvalidResults;
-    pub use sqlc_runtime::connector::*;
+    pub use sqlc_runtime::connector::{
+        ColumnPredicate, ColumnTest, Connector, Morsel, Progress, Scan, ScanRequest, Sink, Source, TableSpec, Writer,
+    };
     pub use sqlc_runtime::layout::schema;
     pub use sqlc_runtime::lookup::{
         AsyncLookup, CachePolicy, Lookup, LookupInstance, LookupPolicy, Reply, Request, Rows, on_tasks,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use recursive::recursive;
 use sqlc_codegen::{Compiler, Purpose};
 use sqlc_frontend::bind::{Binder, Bound, Target};
 use sqlc_frontend::plan::{Scan, named};
@@ -71,9 +72,8 @@ impl Session {
 }
 
 fn refuse_shared_pipes(plan: &Plan) -> Result<()> {
-    let (mut pending, mut readers) = (vec![plan], HashMap::new());
-    while let Some(plan) = pending.pop() {
-        pending.extend(plan.inputs());
+    let mut readers = HashMap::new();
+    for plan in operators(plan) {
         let Plan::Scan(Scan { name, source: Some(source), .. }) = plan else { continue };
         let Some(pipe) = source.uses_up() else { continue };
         if let Some(other) = readers.insert(pipe.clone(), name) {
@@ -126,4 +126,16 @@ fn spelled(plan: Plan) -> Plan {
         if expr.ty.is_text() || expr.ty.holds(Type::is_binary) { expr } else { expr.coerced(Type::STRING) }
     });
     plan.project(columns.into_iter().map(|column| column.name).zip(texts))
+}
+
+/// A plan's operators, each before its inputs.
+pub(crate) fn operators(plan: &Plan) -> impl Iterator<Item = &Plan> {
+    let mut waiting = vec![plan];
+    std::iter::from_fn(move || waiting.pop().inspect(|plan| waiting.extend(plan.inputs())))
+}
+
+/// The plan with what `replace` makes of each scan and `VALUES`, from left to right.
+#[recursive]
+pub(crate) fn map_leaves(plan: Plan, replace: &mut dyn FnMut(Plan) -> Plan) -> Plan {
+    if plan.inputs().is_empty() { replace(plan) } else { plan.map_inputs(|input| map_leaves(input, replace)) }
 }

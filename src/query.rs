@@ -57,8 +57,9 @@ impl Query {
         &self.0.columns
     }
 
-    /// Their types as the query has them, before any [spelling as text](crate::Statement::with_text_results).
-    pub fn declared_types(&self) -> &[Type] {
+    /// Their types as the query has them, before the command has any spelled as text.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn declared_types(&self) -> &[Type] {
         &self.0.declared_types
     }
 

@@ -15,7 +15,7 @@ use sqlc_runtime::execution::MemorySource;
 use sqlc_runtime::secrets::Secrets;
 use sqlc_runtime::{Column, Error, Instant, Result, Value, layout};
 
-use crate::loaded::map_leaves;
+use crate::prepare::map_leaves;
 use crate::{Query, Session, Statement, StatementKind};
 
 /// A part of a query that runs without moving rows between machines.

@@ -57,7 +57,8 @@ impl<'a> Statement<'a> {
     }
 
     /// Whether it can be [explained](crate::Session::explain_statement): a query, an `INSERT`, or `EXPLAIN` of one.
-    pub fn has_plan(&self) -> bool {
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_plan(&self) -> bool {
         matches!(
             self.syntax,
             syntax::Statement::Query(_) | syntax::Statement::Insert(_) | syntax::Statement::Explain(_)
@@ -105,7 +106,8 @@ impl<'a> Statement<'a> {
 
     /// Has a query spell its numbers, booleans, times and intervals as `CAST(x AS STRING)` does, in its own loop.
     /// A result of more than 200 columns is left as it is, which [`Query::columns`](crate::Query::columns) shows.
-    pub fn with_text_results(self) -> Self {
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_text_results(self) -> Self {
         Self { as_text: true, ..self }
     }
 

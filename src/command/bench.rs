@@ -8,6 +8,7 @@ use crate::command::failure::{Failure, Outcome};
 use crate::command::inputs::Inputs;
 use crate::command::interrupt;
 use crate::command::late::LateReport;
+use crate::command::loaded::Loaded;
 use crate::command::script::steps;
 use crate::{Error, Result, Session, Statement, StatementKind};
 
@@ -77,7 +78,7 @@ fn carry_out_unseen(session: &mut Session, statement: &Statement<'_>) -> Result<
 
 fn measure(session: &Session, statement: &Statement<'_>) -> Result<Figures> {
     interrupt::expect_stream(false);
-    let loaded = session.load(statement)?;
+    let loaded = Loaded::new(session, statement)?;
     let (prepare, query) = best(TIME_FOR_PREPARING, || loaded.prepare())?;
     let (run, rows_out) = best(TIME_FOR_RUNNING, || {
         let mut rows = 0;

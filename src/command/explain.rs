@@ -2,14 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use crate::StatementKind;
-use crate::explain::{self, Stage};
 use sqlc_runtime::text::printable;
 
+use crate::StatementKind;
 use crate::command::failure::{Failure, Outcome};
 use crate::command::inputs::Inputs;
 use crate::command::interrupt;
 use crate::command::script::steps;
+use crate::explain::{self, Stage};
 
 #[derive(clap::Args)]
 pub struct Arguments {

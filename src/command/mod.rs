@@ -11,6 +11,7 @@ mod inputs;
 mod inspect;
 mod interrupt;
 mod late;
+mod loaded;
 mod output;
 mod progress;
 mod run;

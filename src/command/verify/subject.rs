@@ -11,6 +11,7 @@ use sqlc_runtime::layout::value_at;
 
 use super::cells::{Rows, encode};
 use super::flink::Answer;
+use crate::prepare::operators;
 use crate::{Column, Query, Result, Session, Statement, Value};
 
 /// Calls whose results depend on an order that SQL may leave open.
@@ -200,11 +201,6 @@ fn unlimited(plan: Plan) -> (Plan, usize, Limit) {
     let Plan::Sort { input, keys, .. } = plan else { return (plan, 0, limit) };
     let (added, count) = (Vec::from_iter(keys.iter().map(|(key, _)| named(key.clone()))), keys.len());
     (Plan::Sort { input, keys, fetch: None }.extend(added), count, limit)
-}
-
-fn operators(plan: &Plan) -> impl Iterator<Item = &Plan> {
-    let mut waiting = vec![plan];
-    std::iter::from_fn(move || waiting.pop().inspect(|plan| waiting.extend(plan.inputs())))
 }
 
 fn visit_nodes(plan: &Plan, mut visit: impl FnMut(&Expr)) {

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_select::concat::concat_batches;
-use recursive::recursive;
 use sqlc_frontend::bind::Bound;
 use sqlc_frontend::{Plan, plan, syntax};
 use sqlc_runtime::connector::{Scan, ScanRequest, Source};
 use sqlc_runtime::execution::MemorySource;
 use sqlc_runtime::{Column, Error, Result};
 
+use crate::prepare::map_leaves;
 use crate::{Query, Session, Statement};
 
 /// Batches are joined up to this size, which keeps a column of strings within its 32-bit offsets.
 const JOINED_BYTES: usize = 1 << 30;
 
-/// A query whose tables have been read into memory, from [`Session::load`].
+/// A query whose tables have been read into memory.
 pub struct Loaded<'a> {
     session: &'a Session,
     statement: &'a Statement<'a>,
@@ -25,12 +25,12 @@ pub struct Loaded<'a> {
     rows: usize,
 }
 
-impl Session {
+impl<'a> Loaded<'a> {
     /// Reads the columns that a query uses into memory, so that it can be timed without its files.
     ///
     /// An `INSERT` stands for the query of the rows that it would write.
-    pub fn load<'a>(&'a self, statement: &'a Statement<'a>) -> Result<Loaded<'a>> {
-        let bound = self.until_accepted(|session| session.bind(&statement.syntax));
+    pub fn new(session: &'a Session, statement: &'a Statement<'a>) -> Result<Self> {
+        let bound = session.until_accepted(|session| session.bind(&statement.syntax));
         let bound = bound.map_err(|error| statement.placed(error))?;
         // The optimizer reorders scans, so each gets its own copy of its table's columns, to be known by.
         let (mut identities, mut leaves) = (Vec::<Arc<[Column]>>::new(), Vec::new());
@@ -41,9 +41,9 @@ impl Session {
             values => values,
         });
         let optimized =
-            self.optimize(Bound { plan, target: None, ..bound }, None).map_err(|error| statement.placed(error))?;
+            session.optimize(Bound { plan, target: None, ..bound }, None).map_err(|error| statement.placed(error))?;
         map_leaves(optimized.plan, &mut |leaf| leaves.push_mut(leaf).clone());
-        let mut loaded = Loaded { session: self, statement, tables: vec![None; identities.len()], rows: 0 };
+        let mut loaded = Self { session, statement, tables: vec![None; identities.len()], rows: 0 };
         for leaf in leaves {
             match leaf {
                 Plan::Scan(scan) => {
@@ -56,9 +56,7 @@ impl Session {
         }
         Ok(loaded)
     }
-}
 
-impl Loaded<'_> {
     /// How many rows the query reads, from its tables and its `VALUES`.
     pub fn rows(&self) -> usize {
         self.rows
@@ -101,11 +99,6 @@ impl Loaded<'_> {
         joined.push(concat_batches(&reading.schema(), &waiting)?);
         Ok(Arc::new(SomeColumns { rows: MemorySource::new(&name, reading.columns(), joined)?, held }))
     }
-}
-
-#[recursive]
-pub(crate) fn map_leaves(plan: Plan, replace: &mut dyn FnMut(Plan) -> Plan) -> Plan {
-    if plan.inputs().is_empty() { replace(plan) } else { plan.map_inputs(|input| map_leaves(input, replace)) }
 }
 
 /// Stands for a table of which only some columns are in memory.

@@ -1,7 +1,15 @@
 //! Flink's Java functions: translated to routines where that can be done, and otherwise hosted on a JVM.
 //!
-//! `signature` reads what a class takes and gives, and `placement` decides how its calls run. Both ways give the same
-//! answers. Only `hosted` starts a JVM within the process, and only for a call that needs one.
+//! In come JARs, a class's name and the types of a call. Out goes its body: routine IR, a batch function or a lookup.
+//!
+//! `archive` reads the JARs, `signature` finds what a class takes and gives, and `placement` decides how its calls run.
+//! A `program` has `translate` run the bytecode of a `class`, with the declarations of `jdk`, into code whose objects
+//! live in a `machine`. What that declines is `hosted`.
+//!
+//! Invariants:
+//! - Both ways give the same answers.
+//! - Only `hosted` starts a JVM within the process, and only for a call that needs one.
+//! - A class file is untrusted: a malformed one is refused, and translated code touches only its own objects.
 
 mod archive;
 mod class;

@@ -1,5 +1,7 @@
 //! `sqlc._native`, the half of the Python package that touches the library. `sqlc/_native.pyi` describes it.
 //!
+//! In come SQL, Arrow capsules and the `Definition`s of Python functions; out go results as capsules or Python objects.
+//!
 //! Invariant: the library is never entered, and no run is dropped, while this thread holds the GIL. Any thread of a run
 //! may need it for a Python function.
 

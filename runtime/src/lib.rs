@@ -1,10 +1,14 @@
 //! What sqlc's machine code calls, and what drives it.
 //!
-//! This crate knows no SQL text and no plan. It holds:
+//! In come a compiled [`Program`](execution::Program) and Arrow batches; out go Arrow batches. This crate knows no SQL
+//! text and no plan. It holds:
 //! - the data model: [`Type`], [`Value`], their Arrow [`layout`] and their [`text`];
 //! - the [`abi`] and the [`kernels`] that generated code calls through it;
 //! - the [`execution`] of compiled pipelines, and the [`operators`] that hold rows between them;
-//! - the traits through which a [`function`] or a [`connector`] plugs in.
+//! - the traits through which a [`function`], a [`connector`] or a [`lookup`] plugs in.
+//!
+//! Invariants: no panic unwinds into generated code, what operators hold counts against the run's memory limit, and
+//! the rows before a failing row are delivered before its error.
 
 pub mod abi;
 pub mod calendar;

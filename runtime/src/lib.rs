@@ -10,6 +10,9 @@
 //! Invariants: no panic unwinds into generated code, what operators hold counts against the run's memory limit, and
 //! the rows before a failing row are delivered before its error.
 
+// These pages are for those who work on sqlc, and read them with `--document-private-items`.
+#![allow(rustdoc::private_intra_doc_links)]
+
 pub mod abi;
 pub mod calendar;
 pub mod connector;

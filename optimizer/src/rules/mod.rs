@@ -2,6 +2,7 @@
 
 mod ask_ahead;
 mod choose_join_keys;
+mod drop_derived_keys;
 mod drop_unused;
 mod drop_watermarks;
 mod find_top_n;
@@ -46,6 +47,7 @@ pub(crate) const RULES: &[Rule] = &[
     // Folding, pushing and joining leave columns that only they read.
     DROP_UNUSED,
     Rule { name: "merge projections", optional: true, apply: merge_projections::apply },
+    Rule { name: "drop derived keys", optional: true, apply: drop_derived_keys::apply },
     Rule { name: "push calls below joins", optional: true, apply: push_calls::apply },
     Rule { name: "read before expanding", optional: true, apply: read_before_expanding::apply },
     Rule { name: "ask ahead", optional: false, apply: ask_ahead::apply },

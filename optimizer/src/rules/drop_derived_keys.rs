@@ -1,0 +1,59 @@
+//! Groups by fewer keys where one follows from others, as a window's end does from its start.
+//!
+//! Rows that agree in the other keys agree in that one, so the groups stay the same. It is then computed for each group
+//! rather than each row, which is only done where no function can tell. It gets no value that it didn't, so no error appears.
+
+use recursive::recursive;
+use rustc_hash::FxHashMap;
+use sqlc_frontend::{Expr, Plan};
+
+use crate::Context;
+
+pub(crate) fn apply(plan: Plan, context: &mut Context<'_>) -> Plan {
+    if context.streams { plan } else { rewrite(plan, context) }
+}
+
+#[recursive]
+fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
+    let plan = plan.map_inputs(|input| rewrite(input, context));
+    let Plan::Aggregate { input, keys, calls, columns } = plan else { return plan };
+    let meanings = match &*input {
+        Plan::Project { exprs, .. } if keys.iter().all(|key| key.as_column().is_some()) => {
+            keys.iter().map(|key| key.over(exprs)).collect()
+        }
+        _ => keys.clone(),
+    };
+    let mut outputs = Expr::columns(&columns);
+    let (mut by_size, mut sources) = ((0..keys.len()).collect::<Vec<_>>(), FxHashMap::default());
+    by_size.sort_by_key(|&key| meanings[key].size);
+    let mut is_kept = vec![true; columns.len()];
+    for key in by_size.into_iter().filter(|&key| meanings[key].properties.is_repeatable()) {
+        match derived(&meanings[key], &sources).filter(|_| !sources.is_empty()) {
+            Some(expr) => {
+                context.note(|| format!("{} follows from the other keys", keys[key]));
+                (outputs[key], is_kept[key]) = (expr, false);
+            }
+            None => _ = sources.insert(&meanings[key], outputs[key].clone()),
+        }
+    }
+    if !is_kept.contains(&false) {
+        return Plan::Aggregate { input, keys, calls, columns };
+    }
+    let places: Vec<_> =
+        is_kept.iter().scan(0, |next, &is| Some(std::mem::replace(next, *next + usize::from(is)))).collect();
+    let keys = keys.into_iter().zip(&is_kept).filter_map(|(key, is)| is.then_some(key)).collect();
+    let own = columns.iter().zip(&is_kept).filter(|(_, is)| **is).map(|(column, _)| column.clone()).collect();
+    let exprs = outputs.iter().map(|output| output.renumbered(|index| places[index])).collect();
+    Plan::Project { input: Box::new(Plan::Aggregate { input, keys, calls, columns: own }), exprs, columns }
+}
+
+/// The expression over the groups' columns, if it reads a row only through these keys.
+fn derived(expr: &Expr, keys: &FxHashMap<&Expr, Expr>) -> Option<Expr> {
+    let mut reads_more = false;
+    let rewritten = expr.rewritten(&mut |part| {
+        let key = keys.get(part).cloned();
+        reads_more |= key.is_none() && part.as_column().is_some();
+        key
+    });
+    (!reads_more).then_some(rewritten)
+}

@@ -212,6 +212,7 @@ impl<'a> Cutter<'a> {
             inputs,
             read: lowered.read.clone(),
             code: None,
+            ascii_versions: crate::ascii::versions(&lowered),
             drops_rows: lowered.drops_rows || has_lateral,
             expands: lowered.expands || has_lateral,
             outputs: lowered.outputs.clone(),

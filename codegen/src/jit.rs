@@ -4,11 +4,11 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::sync::{LazyLock, Mutex};
 
-use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CompiledCode, Context};
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleReloc};
@@ -18,6 +18,7 @@ use sqlc_runtime::abi::PipelineCode;
 use sqlc_runtime::{Error, Result};
 
 use crate::CodeListing;
+use crate::emit::{Detours, Rare};
 use crate::routine::Lowered;
 
 /// Loops run faster from the start of a cache line.
@@ -39,6 +40,16 @@ static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     ];
     chosen.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+});
+
+/// Every query's code calls them, so they are kept for as long as the process runs.
+static DETOURS: LazyLock<Result<(Detours, Box<dyn Any + Send + Sync>)>> = LazyLock::new(|| {
+    let (mut jit, mut detours) = (Jit::new()?, Detours::default());
+    for (index, helper) in Rare::ALL.into_iter().enumerate() {
+        jit.finish(index, &mut Context::for_function(helper.detour(&*jit.isa)))?;
+    }
+    let owner = jit.link(|index, code| detours[index] = code as usize)?;
+    Ok((detours, owner))
 });
 
 thread_local! {
@@ -75,21 +86,11 @@ impl Jit {
         let (mut context, mut building) =
             BUFFERS.take().unwrap_or_else(|| (Context::new(), FunctionBuilderContext::new()));
         context.func.signature = self.signature();
-        let vectorized = crate::emit::pipeline(&lowered, &*self.isa, &mut context.func, &mut building);
+        let (detours, _) = DETOURS.as_ref().map_err(Clone::clone)?;
+        let vectorized = crate::emit::pipeline(&lowered, (&*self.isa, *detours), &mut context.func, &mut building);
         let clif = list.then(|| context.func.display().to_string());
         context.set_disasm(list);
-        context
-            .compile(&*self.isa, &mut ControlPlane::default())
-            .map_err(|error| Error::internal(format!("{:?}", error.inner)))?;
-        let compiled = context.take_compiled_code().expect("the function has just been compiled");
-        let id = FuncId::from_u32(self.functions.len() as u32);
-        let relocations =
-            compiled.buffer.relocs().iter().map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id));
-        self.functions.push(Unlinked {
-            pipeline,
-            code: compiled.code_buffer().to_vec(),
-            relocations: relocations.collect(),
-        });
+        let compiled = self.finish(pipeline, &mut context)?;
         let listing = clif.map(|clif| CodeListing {
             ir: lowered.gate.iter().map(|gate| format!("{gate}\n")).chain([lowered.routine.to_string()]).collect(),
             clif,
@@ -104,6 +105,23 @@ impl Jit {
             BUFFERS.set(Some((context, building)));
         }
         Ok(listing)
+    }
+
+    /// Turns a function that has been built into machine code.
+    fn finish(&mut self, pipeline: usize, context: &mut Context) -> Result<CompiledCode> {
+        context
+            .compile(&*self.isa, &mut ControlPlane::default())
+            .map_err(|error| Error::internal(format!("{:?}", error.inner)))?;
+        let compiled = context.take_compiled_code().expect("the function has just been compiled");
+        let id = FuncId::from_u32(self.functions.len() as u32);
+        let relocations =
+            compiled.buffer.relocs().iter().map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id));
+        self.functions.push(Unlinked {
+            pipeline,
+            code: compiled.code_buffer().to_vec(),
+            relocations: relocations.collect(),
+        });
+        Ok(compiled)
     }
 
     /// Makes the code executable, and gives `receive` each pipeline's. It stays valid until the result is dropped.

@@ -6,6 +6,7 @@
 //!
 //! Invariant: only this crate knows Cranelift, and it uses no instruction that the host hasn't reported.
 
+mod ascii;
 mod cut;
 mod emit;
 mod evaluate;

@@ -12,6 +12,7 @@ use sqlc_runtime::{Column, Result};
 use crate::{Segment, Step};
 
 /// A segment as IR.
+#[derive(Clone)]
 pub(crate) struct Lowered {
     pub routine: Routine,
     /// Finds the rows to run the routine on.
@@ -63,9 +64,11 @@ impl Lowered {
 
 pub(crate) fn lower(segment: &Segment, settings: &Settings, count_rows: bool) -> Result<Lowered> {
     let (mut lowerer, lateral) = (Lowerer::new(settings), segment.lateral().and_then(Expr::as_generator));
-    let drops_rows = segment.steps.iter().any(|step| !matches!(step, Step::Project(..)));
+    // A table function may never give a row.
+    let mut drops_rows = true;
     let (row, mut shared) = (lowerer.input_row(&segment.inputs), vec![None; segment.columns.len()]);
-    run_steps(&mut lowerer, &segment.steps, &row, count_rows.then_some(0), &mut |lowerer, row| {
+    run_steps(&mut lowerer, &segment.steps, &row, count_rows.then_some(0), false, &mut |lowerer, row, is_filtered| {
+        drops_rows = is_filtered;
         shared = (0..segment.columns.len()).map(|index| row.input_behind(index).filter(|_| !drops_rows)).collect();
         let computed = segment.columns.iter().enumerate().filter(|(index, _)| shared[*index].is_none());
         let operands: Vec<_> = computed.map(|(index, column)| lowerer.stored(row, index, column)).collect();
@@ -109,13 +112,15 @@ fn add_allocation_site(routine: &mut Routine) -> usize {
     routine.tables.sites.len() - 1
 }
 
-/// Builds `emit` for each row that comes out of the steps. `counter` is the next one to count rows in, if they are.
+/// Builds `emit` for each row that comes out of the steps, and tells it whether those may be other rows than went in.
+/// `counter` is the next one to count rows in, if they are.
 fn run_steps<'a>(
     lowerer: &mut Lowerer<'a>,
     steps: &[Step],
     row: &Row,
     mut counter: Option<usize>,
-    emit: &mut dyn FnMut(&mut Lowerer<'a>, &Row),
+    mut is_filtered: bool,
+    emit: &mut dyn FnMut(&mut Lowerer<'a>, &Row, bool),
 ) {
     let (done, mut projected, mut is_expanded) = (lowerer.builder.label(&[]), None, false);
     for (index, step) in steps.iter().enumerate() {
@@ -125,6 +130,7 @@ fn run_steps<'a>(
             Step::Filter(conjuncts) => {
                 for conjunct in conjuncts {
                     let holds = lowerer.holds(conjunct, row);
+                    is_filtered |= lowerer.builder.routine().number(holds) != Some(1);
                     let fails = lowerer.builder.not(holds);
                     lowerer.builder.jump_if(fails, done, &[]);
                 }
@@ -133,7 +139,7 @@ fn run_steps<'a>(
             Step::Lateral { call, kept, pads } => {
                 lowerer.generate(call, row, kept, *pads, &mut |lowerer, row| {
                     let counter = count(lowerer, counter);
-                    run_steps(lowerer, &steps[index + 1..], row, counter, emit);
+                    run_steps(lowerer, &steps[index + 1..], row, counter, true, emit);
                 });
                 is_expanded = true;
                 break;
@@ -141,7 +147,7 @@ fn run_steps<'a>(
         }
     }
     if !is_expanded {
-        emit(lowerer, projected.as_ref().unwrap_or(row));
+        emit(lowerer, projected.as_ref().unwrap_or(row), is_filtered);
     }
     lowerer.builder.jump(done, &[]);
     lowerer.builder.enter(done);

@@ -16,7 +16,7 @@ mod routine;
 mod verify;
 
 pub use builder::{Builder, Called, Label, Loop, Suspended};
-pub use passes::{Gate, conjunction_of_validities, cost, optimize, split_gate};
+pub use passes::{Gate, assume_ascii, conjunction_of_validities, cost, optimize, split_gate};
 pub use routine::{
     Access, Binary, Block, BlockId, ByteTest, Comparison, Edge, Exit, Inst, Invocation, KernelRef, Op, Operand,
     Routine, Tables, Unary, Val, Width,

@@ -24,6 +24,7 @@ mod operators;
 mod reference;
 mod rewrites;
 mod secrets;
+mod shortcuts;
 mod stored_catalog;
 mod streaming;
 mod support;

@@ -7,6 +7,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     AbiParam, BlockArg, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind, Value, types,
 };
+use cranelift_codegen::isa::CallConv;
 use sqlc_ir::{Op, Repr, Val};
 use sqlc_runtime::abi::{COLLECT, Entry, FAIL, HOLD, Kernel, Slot, Status, Word};
 
@@ -14,21 +15,24 @@ use super::frame::PLAIN;
 use super::scalar::Scalar;
 use super::{Emitter, Held, part_types};
 
+/// The signature that a function's Rust type gave.
+pub(super) fn signature_of(entry: Entry, call_conv: CallConv) -> Signature {
+    let param = |word: &Word| {
+        AbiParam::new(match word {
+            Word::I32 => types::I32,
+            Word::I64 => types::I64,
+            Word::F32 => types::F32,
+            Word::F64 => types::F64,
+        })
+    };
+    Signature { params: entry.parameters.iter().map(param).collect(), returns: vec![param(&entry.result)], call_conv }
+}
+
 impl Emitter<'_> {
-    /// Calls a function by its address, with the signature that its Rust type gave.
+    /// Calls a function by its address.
     pub(super) fn call(&mut self, entry: Entry, args: &[Value]) -> Value {
-        let param = |word: &Word| {
-            AbiParam::new(match word {
-                Word::I32 => types::I32,
-                Word::I64 => types::I64,
-                Word::F32 => types::F32,
-                Word::F64 => types::F64,
-            })
-        };
         let signature = *self.signatures.entry((entry.parameters, entry.result)).or_insert_with(|| {
-            let (params, call_conv) =
-                (entry.parameters.iter().map(param).collect(), self.builder.func.signature.call_conv);
-            self.builder.import_signature(Signature { params, returns: vec![param(&entry.result)], call_conv })
+            self.builder.import_signature(signature_of(entry, self.builder.func.signature.call_conv))
         });
         let address = self.word(entry.address());
         let call = self.builder.ins().call_indirect(signature, address, args);

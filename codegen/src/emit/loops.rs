@@ -6,13 +6,13 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC::{self, UnsignedGreaterThanOrEqual, UnsignedLessThanOrEqual};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, StackSlotData, StackSlotKind, Value, types};
 use sqlc_ir::{Gate, Op, Routine, Storage};
-use sqlc_runtime::abi::{Context, Frame, PREFETCH, RESET_SCRATCH, SCRATCH_RESET_BYTES, Status};
+use sqlc_runtime::abi::{Context, Frame, PREFETCH, SCRATCH_RESET_BYTES, Status};
 use sqlc_runtime::execution::Output;
 
-use super::Emitter;
 use super::frame::PLAIN;
 use super::scalar::Scalar;
 use super::vector::{self, LANES, Vector};
+use super::{Emitter, Rare};
 
 /// How many rows a gate tests at a time: the bits of a word.
 const WORD_ROWS: usize = 64;
@@ -184,7 +184,7 @@ impl Emitter<'_> {
             let context = self.context();
             let used = self.current(context, Context::SCRATCH_BYTES_OFFSET);
             let full = self.builder.ins().icmp_imm_u(UnsignedGreaterThanOrEqual, used, SCRATCH_RESET_BYTES as i64);
-            self.when(full, true, |emitter| _ = emitter.call(RESET_SCRATCH, &[emitter.frame]));
+            self.when(full, true, |emitter| _ = emitter.call_rarely(Rare::ResetScratch, &[emitter.frame]));
         }
         let next = self.builder.ins().iadd_imm_u(row, 1);
         if lowered.has_quota {

@@ -9,6 +9,7 @@ mod frame;
 mod loops;
 mod memory;
 mod output;
+mod rare;
 mod scalar;
 mod strings;
 mod vector;
@@ -20,12 +21,13 @@ use rustc_hash::FxHashMap;
 use sqlc_ir::Repr;
 use sqlc_runtime::abi::Word;
 
+pub(crate) use self::rare::{Detours, Rare};
 use crate::routine::Lowered;
 
 /// Builds a pipeline's function, and says whether it has a vector loop.
 pub(crate) fn pipeline(
     lowered: &Lowered,
-    isa: &dyn TargetIsa,
+    (isa, detours): (&dyn TargetIsa, Detours),
     function: &mut Function,
     buffers: &mut FunctionBuilderContext,
 ) -> bool {
@@ -34,7 +36,16 @@ pub(crate) fn pipeline(
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let (frame, emitted) = (builder.block_params(entry)[0], builder.declare_var(types::I64));
-    let mut emitter = Emitter { builder, lowered, frame, emitted, slots: None, signatures: FxHashMap::default() };
+    let mut emitter = Emitter {
+        builder,
+        lowered,
+        frame,
+        emitted,
+        slots: None,
+        signatures: FxHashMap::default(),
+        detours,
+        rare_status: None,
+    };
     let vectorized = emitter.batch();
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(isa.frontend_config());
@@ -51,6 +62,8 @@ struct Emitter<'a> {
     /// The stack area through which calls pass `Slot`s.
     slots: Option<StackSlot>,
     signatures: FxHashMap<(&'static [Word], Word), SigRef>,
+    detours: Detours,
+    rare_status: Option<StackSlot>,
 }
 
 /// What holds one value of the routine.
@@ -130,6 +143,9 @@ impl Emitter<'_> {
     fn leave_if(&mut self, condition: Value, leave: impl FnOnce(&mut Self)) {
         let (taken, after) = (self.builder.create_block(), self.builder.create_block());
         self.builder.set_cold_block(taken);
+        if self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block)) {
+            self.builder.set_cold_block(after);
+        }
         self.builder.ins().brif(condition, taken, &[], after, &[]);
         self.builder.switch_to_block(taken);
         leave(self);

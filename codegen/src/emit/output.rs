@@ -4,10 +4,11 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
-use sqlc_ir::{Repr, Storage, Val};
-use sqlc_runtime::abi::{FLUSH, Frame, GROW_OUTPUT, OutputColumn};
+use sqlc_ir::{Binary, Op, Repr, Storage, Val};
+use sqlc_runtime::abi::{Frame, OutputColumn};
 use sqlc_runtime::execution::{Output, Validity};
 
+use super::Rare;
 use super::frame::PLAIN;
 use super::scalar::Scalar;
 
@@ -67,7 +68,7 @@ impl Scalar<'_, '_> {
         let room = code.current(code.frame, offset_of!(Frame, quota));
         let is_full = code.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, next, room);
         code.when(is_full, true, |code| {
-            let stops = code.call(FLUSH, &[code.frame]);
+            let stops = code.call_rarely(Rare::Flush, &[code.frame]);
             code.leave_if(stops, |code| code.fail(lowered.allocation_site, 0, row));
         });
     }
@@ -84,9 +85,21 @@ impl Scalar<'_, '_> {
         self.code.builder.ins().store(PLAIN, stored, address, 0);
     }
 
+    fn is_empty_unless(&self, string: Val, condition: Val) -> bool {
+        let routine = self.routine;
+        let needs = |own: Val| {
+            own == condition || routine[own].op == Op::Binary(Binary::And) && routine[own].args.contains(&condition)
+        };
+        routine
+            .pieces(&string)
+            .iter()
+            .map(|&piece| &routine[piece])
+            .all(|inst| inst.op == Op::Select && needs(inst.args[0]) && routine.bytes(inst.args[2]) == Some(&[]))
+    }
+
     fn write_string(&mut self, column: usize, index: Value, value: Val, valid: Val) {
         let mut pieces = self.pieces(value);
-        if self.routine.number(valid) != Some(1) {
+        if self.routine.number(valid) != Some(1) && !self.is_empty_unless(value, valid) {
             let (valid, none) = (self.number(valid), self.code.word(0));
             pieces
                 .iter_mut()
@@ -101,7 +114,7 @@ impl Scalar<'_, '_> {
         let is_full = code.builder.ins().icmp(IntCC::UnsignedGreaterThan, needed, capacity);
         code.when(is_full, true, |code| {
             let args = [code.frame, code.word(column), row, used, needed];
-            let failed = code.call(GROW_OUTPUT, &args);
+            let failed = code.call_rarely(Rare::GrowOutput, &args);
             code.leave_if(failed, |code| code.fail(code.lowered.allocation_site, 0, row));
         });
         let data = code.current(outputs, at + offset_of!(OutputColumn, data));

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value, types};
 use rustc_hash::FxHashMap;
 use sqlc_ir::{Binary, BlockId, Comparison, Edge, Exit, Op, Repr, Routine, Storage, Unary, Val};
 use sqlc_runtime::abi::{Context, Frame, Slot};
@@ -57,17 +57,24 @@ impl<'e, 'a> Scalar<'e, 'a> {
             routine[id].insts.iter().for_each(|&value| self.instruction(value));
             let target = |edge: &Edge| blocks[edge.block.index()];
             match &routine[id].exit {
-                Exit::Return => self.code.builder.ins().jump(done, &[]),
-                Exit::Jump(edge) => {
-                    let args = self.edge_args(edge);
-                    self.code.builder.ins().jump(target(edge), &args)
+                Exit::Return => self.code.jump(done, []),
+                Exit::Jump(edge) => self.follow(edge, target(edge)),
+                Exit::Branch(condition, edges) => {
+                    // Cranelift would compute both edges' values before the branch, unless each has a block.
+                    let condition = self.number(*condition);
+                    let [then, otherwise] = edges
+                        .each_ref()
+                        .map(|edge| if edge.args.is_empty() { target(edge) } else { self.code.builder.create_block() });
+                    self.code.builder.ins().brif(condition, then, &[], otherwise, &[]);
+                    for (edge, own) in edges.iter().zip([then, otherwise]).filter(|(edge, _)| !edge.args.is_empty()) {
+                        self.code.builder.switch_to_block(own);
+                        if routine[id].cold || routine[edge.block].cold {
+                            self.code.builder.set_cold_block(own);
+                        }
+                        self.follow(edge, target(edge));
+                    }
                 }
-                Exit::Branch(condition, [then, otherwise]) => {
-                    let (condition, first, second) =
-                        (self.number(*condition), self.edge_args(then), self.edge_args(otherwise));
-                    self.code.builder.ins().brif(condition, target(then), &first, target(otherwise), &second)
-                }
-            };
+            }
         }
         self.code.builder.switch_to_block(done);
         self.uses_scratch
@@ -79,8 +86,9 @@ impl<'e, 'a> Scalar<'e, 'a> {
         Held::of(&parts)
     }
 
-    fn edge_args(&mut self, edge: &Edge) -> Vec<BlockArg> {
-        edge.args.iter().flat_map(|&arg| self.held(arg).parts()).map(BlockArg::from).collect()
+    fn follow(&mut self, edge: &Edge, target: Block) {
+        let args: Vec<_> = edge.args.iter().flat_map(|&arg| self.held(arg).parts()).collect();
+        self.code.jump(target, args);
     }
 
     pub(super) fn held(&mut self, value: Val) -> Held {
@@ -267,7 +275,16 @@ impl<'e, 'a> Scalar<'e, 'a> {
     }
 
     fn select(&mut self, args: &[Val], repr: Repr) -> Held {
-        let (condition, then, otherwise) = (self.number(args[0]), self.held(args[1]), self.held(args[2]));
+        let (condition, mut then, mut otherwise) = (self.number(args[0]), self.held(args[1]), self.held(args[2]));
+        // The empty string may as well start where the other does, if that can always be read.
+        if let (Held::String { start: first, .. }, Held::String { start: second, .. }) = (&mut then, &mut otherwise) {
+            let is_whole = |arm: Val| matches!(self.routine[arm].op, Op::String(_) | Op::Input(..));
+            match [args[1], args[2]].map(|arm| self.routine.bytes(arm) == Some(&[])) {
+                [_, true] if is_whole(args[1]) => *second = *first,
+                [true, _] if is_whole(args[2]) => *first = *second,
+                _ => {}
+            }
+        }
         let test = &self.routine[args[0]];
         let is_extreme = test.op == Op::Compare(Comparison::Lt) && args[1..].iter().all(|arg| test.args.contains(arg));
         let builder = &mut self.code.builder;

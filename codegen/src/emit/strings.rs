@@ -68,13 +68,13 @@ impl Scalar<'_, '_> {
             let constant = self.code.builder.func.dfg.constants.insert(bytes.into());
             return self.code.builder.ins().vconst(types::I8X16, constant);
         }
-        let (start, is_input) = (self.number(string), matches!(self.routine[string].op, Op::Input(..)));
+        let (start, is_input) = (self.number(string), self.routine.is_end_of_input(string));
         self.code.builder.ins().load(types::I8X16, if is_input { FIXED } else { PLAIN }, start, offset as i32)
     }
 
     fn piece(&mut self, string: Val) -> Piece {
         let Held::String { start, length } = self.held(string) else { unreachable!("the IR is well typed") };
-        Piece { start, length, longest: self.routine.bytes(string).map_or(usize::MAX, <[u8]>::len) }
+        Piece { start, length, longest: self.routine.longest(string).unwrap_or(usize::MAX) }
     }
 
     /// The pieces of a string, which are many if it is a concatenation that was never built.
@@ -113,6 +113,8 @@ impl Emitter<'_> {
             self.copy_vectors(start, to, longest.min(PADDING));
             if longest > PADDING {
                 let ((more, [done]), after) = (self.block(), self.builder.create_block());
+                // Out of line, it spares a short string two jumps.
+                self.builder.set_cold_block(more);
                 let again = |code: &mut Self, done: Value| {
                     let is_longer = code.builder.ins().icmp(IntCC::UnsignedGreaterThan, length, done);
                     code.builder.ins().brif(is_longer, more, &[done.into()], after, &[]);

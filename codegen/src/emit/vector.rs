@@ -5,12 +5,14 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::{Block, Endianness, InstBuilder, MemFlagsData, Type, Value, types};
+use cranelift_codegen::ir::{
+    Block, Endianness, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Type, Value, types,
+};
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use sqlc_ir::{Binary, BlockId, Exit, Op, Repr, Routine, Storage, Unary, Val};
-use sqlc_runtime::abi::Slot;
+use sqlc_runtime::abi::{Entry, Slot};
 use sqlc_runtime::execution::Output;
 
 use super::frame::{FIXED, PLAIN};
@@ -58,6 +60,7 @@ pub(super) fn supports(routine: &Routine, outputs: &[Output]) -> bool {
                 (routine[inst.args[0]].repr, inst.repr),
                 (Bool | I64, I32) | (Bool, I64) | (I32, I64 | F32 | F64) | (F32, F64) | (F64, F32)
             ),
+            Op::Call { kernel, .. } => kernel.lanes.is_some(),
             Op::InputValid(_)
             | Op::Parameter(_)
             | Op::ParameterValid(_)
@@ -201,14 +204,40 @@ impl<'e, 'a> Vector<'e, 'a> {
             Op::Unary(op) => self.map(args[0], wide, |code, vector| code.unary(op, vector)),
             Op::Bitcast => self.map(args[0], wide, |code, vector| code.reinterpret(vector, ty)),
             Op::Select => {
-                let mut masks = self.lanes(args[0], wide).into_iter();
-                self.zip(&args[1..], wide, |code, a, b| {
-                    let mask = code.reinterpret(masks.next().expect("a mask has its values' shape"), ty);
-                    code.builder.ins().bitselect(mask, a, b)
-                })
+                let (then, otherwise) = (self.lanes(args[1], wide), self.lanes(args[2], wide));
+                self.select(args[0], then, otherwise)
             }
+            Op::Call { kernel, .. } => self.call(kernel.lanes.expect("only such a kernel is supported"), args),
             _ => self.convert(args[0], repr),
         }
+    }
+
+    fn select(&mut self, condition: Val, then: Lanes, otherwise: Lanes) -> Lanes {
+        let masks = self.lanes(condition, then.len() > 1);
+        let chosen = masks.into_iter().zip(then.into_iter().zip(otherwise)).map(|(mask, (a, b))| {
+            let mask = self.code.reinterpret(mask, self.code.builder.func.dfg.value_type(a));
+            self.code.builder.ins().bitselect(mask, a, b)
+        });
+        chosen.collect()
+    }
+
+    /// Passes four doubles through a function, unless the guard holds for none of them.
+    fn call(&mut self, entry: Entry, args: &[Val]) -> Lanes {
+        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, size_of::<[f64; LANES]>() as u32, 4);
+        let (guard, argument, room) = (args[0], self.number(args[2]), self.code.builder.create_sized_stack_slot(room));
+        let room = self.code.builder.ins().stack_addr(types::I64, room, 0);
+        for (vector, offset) in argument.into_iter().zip([0, 16]) {
+            self.code.builder.ins().store(PLAIN, vector, room, offset);
+        }
+        let results = |code: &mut Emitter<'_>| [0, 16].map(|at| code.builder.ins().load(types::F64X2, PLAIN, room, at));
+        if self.routine.number(guard) == Some(1) {
+            self.code.call(entry, &[room]);
+            return results(self.code).into();
+        }
+        let wanted = self.bits(guard);
+        self.code.when(wanted, false, |code| _ = code.call(entry, &[room]));
+        let (made, fallback) = (results(self.code).into(), self.number(args[1]));
+        self.select(guard, made, fallback)
     }
 
     fn convert(&mut self, operand: Val, to: Repr) -> Lanes {

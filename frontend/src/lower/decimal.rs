@@ -38,11 +38,8 @@ impl Exact {
     pub fn without_digits(self, builder: &mut Builder, dropped: u8) -> Val {
         let repr = holding(self.digits.max(dropped));
         let value = builder.convert(self.unscaled, repr);
-        let (negative, magnitude) = (builder.is_below(value, 0), builder.abs(value));
-        let raised = builder.with(Binary::Add, magnitude, power_of_ten(dropped) / 2);
-        let rounded = builder.with(Binary::Div, raised, power_of_ten(dropped));
-        let negated = builder.neg(rounded);
-        builder.select(negative, negated, rounded)
+        let (unit, half) = (builder.int(repr, power_of_ten(dropped)), builder.int(repr, power_of_ten(dropped) / 2));
+        builder.divide_with_bias(value, unit, half)
     }
 }
 

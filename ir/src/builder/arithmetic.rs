@@ -1,7 +1,7 @@
 //! Operations on numbers and booleans, and the ones composed of them.
 
 use sqlc_runtime::abi::Repr;
-use sqlc_runtime::kernels::primitive::WIDE_DIVIDE;
+use sqlc_runtime::kernels::primitive::{DROP_ONES, WIDE_DIVIDE};
 
 use super::Builder;
 use super::range::{exact, of_bits, within};
@@ -203,11 +203,34 @@ impl Builder {
         self.sub(quotient, borrow)
     }
 
+    /// `a / b` once `a` has been moved away from zero by `bias`, which makes the truncation round.
+    pub fn divide_with_bias(&mut self, a: Val, b: Val, bias: Val) -> Val {
+        let (is_negative, negated) = (self.is_below(a, 0), self.neg(bias));
+        let signed = self.select(is_negative, negated, bias);
+        let biased = self.add(a, signed);
+        self.div(biased, b)
+    }
+
     /// What [`Builder::floor_div`] leaves, which is never negative.
     pub fn floor_mod(&mut self, a: Val, divisor: i128) -> Val {
         let quotient = self.floor_div(a, divisor);
         let whole = self.with(Binary::Mul, quotient, divisor);
         self.sub(a, whole)
+    }
+
+    /// The position of the set bit of an `I64` that has `n` below it, or 64. `n` is an `I32`.
+    pub fn nth_one(&mut self, word: Val, n: Val) -> Val {
+        let rest = match self.as_number(n) {
+            Some(count @ 0..=32) => (0..count).fold(word, |rest, _| {
+                let below = self.with(Binary::Sub, rest, 1);
+                self.and(rest, below)
+            }),
+            _ => {
+                let always = self.bool(true);
+                self.call(&DROP_ONES, always, &[word, n]).value
+            }
+        };
+        self.unary(Unary::TrailingZeros, rest)
     }
 
     /// `a` if `a < b`, and `b` otherwise.

@@ -50,6 +50,11 @@ impl Builder {
         if self.as_bool(guard) == Some(false) {
             return Called { value: fallback, absent: never, failed: never };
         }
+        if let Some(result) = self.call_on_ascii(kernel, args) {
+            // A slow path only ever gives what the usual one can't see.
+            let value = if cold { result } else { self.select(guard, result, fallback) };
+            return Called { value, absent: never, failed: never };
+        }
         if let Some(result) = self.evaluate(&kernel, args) {
             let value = result.map_or(fallback, |value| self.select(guard, value, fallback));
             return Called { value, absent: if result.is_some() { never } else { guard }, failed: never };

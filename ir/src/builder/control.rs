@@ -91,12 +91,19 @@ impl Builder {
         let variables: Vec<_> =
             initial.iter().map(|&value| self.define(Op::BlockParameter, self.repr(value), &[])).collect();
         self.routine[header].params = variables.clone();
+        self.loop_variables.extend(&variables);
         (Loop(header), variables)
     }
 
     /// Whether every path to here has passed through the start of a loop, so that it can be repeated.
     pub fn is_inside(&self, Loop(header): Loop) -> bool {
         self.is_available(header)
+    }
+
+    /// Whether a value is a loop's variable, or a few instructions from one.
+    pub(super) fn varies_in_loop(&self, value: Val, depth: u32) -> bool {
+        let args = &self.routine[value].args;
+        self.loop_variables.contains(&value) || depth > 0 && args.iter().any(|&arg| self.varies_in_loop(arg, depth - 1))
     }
 
     /// Goes round a loop again, with new values for its variables.

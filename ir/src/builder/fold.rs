@@ -106,7 +106,7 @@ fn float_unary(op: Unary, a: f64) -> Option<f64> {
     })
 }
 
-fn compare<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
+pub(super) fn compare<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
     match op {
         Comparison::Eq => a == b,
         Comparison::Ne => a != b,

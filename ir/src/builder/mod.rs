@@ -4,6 +4,7 @@
 //! simplifications by replaying a routine through a fresh builder.
 
 mod arithmetic;
+mod ascii;
 mod calls;
 mod control;
 mod dominance;
@@ -17,7 +18,7 @@ pub use calls::Called;
 pub use control::{Label, Loop, Suspended};
 pub(crate) use dominance::Dominators;
 use range::Range;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sqlc_runtime::abi::{Object, PaddedBytes, Repr, Storage};
 
 use crate::{Block, BlockId, Inst, Op, Operand, Routine, Tables, Val};
@@ -36,8 +37,12 @@ pub struct Builder {
     known: FxHashMap<Inst, (Val, BlockId)>,
     /// Booleans whose value is settled from some block on.
     facts: FxHashMap<Val, (bool, BlockId)>,
-    /// The bounds of each integer.
+    /// The bounds of each integer, and the narrower ones that comparisons have shown from some block on.
     ranges: Vec<Range>,
+    narrowed: FxHashMap<Val, Vec<(Range, BlockId)>>,
+    loop_variables: FxHashSet<Val>,
+    /// The input columns that hold only ASCII.
+    pub(crate) ascii_columns: Vec<usize>,
     strings: FxHashMap<PaddedBytes, u32>,
 }
 
@@ -60,6 +65,9 @@ impl Builder {
             known: FxHashMap::default(),
             facts: FxHashMap::default(),
             ranges: Vec::new(),
+            narrowed: FxHashMap::default(),
+            loop_variables: FxHashSet::default(),
+            ascii_columns: Vec::new(),
         }
     }
 
@@ -242,6 +250,7 @@ impl Builder {
                 (Op::Binary(crate::Binary::And), true) | (Op::Binary(crate::Binary::Or), false) => {
                     pending.extend(inst.args.iter().map(|&arg| (arg, truth)));
                 }
+                (Op::Compare(op), _) => self.narrow_by(op, [inst.args[0], inst.args[1]], truth),
                 _ => {}
             }
         }

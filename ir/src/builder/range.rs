@@ -4,7 +4,10 @@ use sqlc_runtime::Type;
 use sqlc_runtime::abi::{Repr, Storage};
 
 use super::Builder;
-use crate::{Access, Binary, Op, Unary, Val, Width};
+use crate::{Access, Binary, Comparison, Op, Unary, Val, Width};
+
+/// How many of the latest narrowings of a value are looked through.
+const RECALLED: usize = 4;
 
 /// The least and the greatest value.
 pub(super) type Range = (i128, i128);
@@ -33,6 +36,7 @@ pub(super) fn exact(op: Binary, (a_low, a_high): Range, (b_low, b_high): Range) 
         Binary::Mul => corners(i128::checked_mul),
         Binary::Div if b_low > 0 => corners(i128::checked_div),
         Binary::Rem if b_low > 0 => Some((a_low.max(1 - b_high).min(0), a_high.min(b_high - 1).max(0))),
+        Binary::Shr if b_low == b_high && (0..32).contains(&b_low) => Some((a_low >> b_low, a_high >> b_low)),
         Binary::And if a_low >= 0 => Some((0, a_high)),
         Binary::And if b_low >= 0 => Some((0, b_high)),
         _ => None,
@@ -40,9 +44,56 @@ pub(super) fn exact(op: Binary, (a_low, a_high): Range, (b_low, b_high): Range) 
 }
 
 impl Builder {
-    /// The least and greatest value that an integer can have, whether or not it lies under a NULL.
+    /// The least and greatest value that an integer can have here, whether or not it lies under a NULL.
     pub fn range(&self, value: Val) -> (i128, i128) {
-        self.ranges[value.index()]
+        let mut latest = self.narrowed.get(&value).into_iter().flatten().rev().take(RECALLED);
+        latest.find(|(_, block)| self.is_available(*block)).map_or(self.ranges[value.index()], |(range, _)| *range)
+    }
+
+    /// Notes what the outcome of a comparison says of its operands, in the current block and all that it dominates.
+    pub(super) fn narrow_by(&mut self, op: Comparison, [a, b]: [Val; 2], truth: bool) {
+        if !matches!(self.repr(a), Repr::I32 | Repr::I64) {
+            return;
+        }
+        // `lesser + gap <= greater`.
+        let (lesser, greater, gap) = match (op, truth) {
+            (Comparison::Below, true) if self.range(b).0 >= 0 => {
+                self.narrow(a, (0, i128::MAX));
+                (a, b, 1)
+            }
+            (Comparison::Below, false) if self.range(a).0 >= 0 => {
+                self.narrow(b, (0, i128::MAX));
+                (b, a, 0)
+            }
+            (Comparison::Lt, true) => (a, b, 1),
+            (Comparison::Le, true) => (a, b, 0),
+            (Comparison::Lt, false) => (b, a, 0),
+            (Comparison::Le, false) => (b, a, 1),
+            _ => return,
+        };
+        self.narrow(lesser, (i128::MIN, self.range(greater).1 - gap));
+        self.narrow(greater, (self.range(lesser).0 + gap, i128::MAX));
+    }
+
+    fn narrow(&mut self, value: Val, (low, high): Range) {
+        let known = self.range(value);
+        let both = (known.0.max(low), known.1.min(high));
+        if both != known && both.0 <= both.1 {
+            self.narrowed.entry(value).or_default().push((both, self.current));
+        }
+    }
+
+    /// A value and a constant whose sum, without wrapping, is an integer.
+    pub(super) fn as_offset(&self, value: Val) -> (Val, i128) {
+        let inst = &self.routine[value];
+        if let Op::Binary(op @ (Binary::Add | Binary::Sub)) = inst.op
+            && let Some(constant) = self.routine.number(inst.args[1]).filter(|_| inst.repr != Repr::I128)
+            && exact(op, self.range(inst.args[0]), (constant, constant))
+                .is_some_and(|own| within(own, of_repr(inst.repr)))
+        {
+            return (inst.args[0], if op == Binary::Add { constant } else { -constant });
+        }
+        (value, 0)
     }
 
     pub(super) fn range_covering(&self, values: &[Val]) -> Range {

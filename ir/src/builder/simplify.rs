@@ -52,6 +52,9 @@ impl Builder {
         let opposite = self.argument_of(a, not) == Some(b) || self.argument_of(b, not) == Some(a);
         let contains =
             |outer: Val, inner| self.routine[outer].op == Op::Binary(op) && self.routine[outer].args.contains(&inner);
+        let dual = Op::Binary(if op == And { Or } else { And });
+        let absorbs =
+            |outer: Val, inner: Val| self.routine[inner].op == dual && self.routine[inner].args.contains(&outer);
         match (op, self.routine.number(b)) {
             (Add | Sub | Or | Xor | Shl | Shr | UnsignedShr, Some(0)) | (Mul | Div, Some(1)) => Some(a),
             (Mul | And, Some(0)) => Some(b),
@@ -60,23 +63,47 @@ impl Builder {
             (Xor, Some(1)) if all_ones == 1 => Some(self.not(a)),
             (Rem, Some(1)) => Some(self.like(a, 0)),
             (Sub | Xor, _) if a == b => Some(self.like(a, 0)),
-            (And | Or, _) if a == b || contains(a, b) => Some(a),
-            (And | Or, _) if contains(b, a) => Some(b),
+            (And | Or, _) if a == b || contains(a, b) || absorbs(a, b) => Some(a),
+            (And | Or, _) if contains(b, a) || absorbs(b, a) => Some(b),
             (And | Or, _) if opposite => Some(self.bool(op == Or)),
+            (Div, Some(divisor @ 2..)) => self.divide_small(a, divisor),
             _ => None,
         }
+    }
+
+    /// A number that is small and not negative is divided by a product and a shift, with nothing to correct.
+    fn divide_small(&mut self, a: Val, divisor: i128) -> Option<Val> {
+        let ((low, high), bits) = (self.range(a), self.repr(a).integer_bits()?);
+        if low < 0 || bits > 64 {
+            return None;
+        }
+        // The factor is rounded up, by so little that the excess never carries into the quotient.
+        let factor = |shift: u32| ((1_i128 << shift) + divisor - 1) / divisor;
+        let shift = (0..32).find(|&shift| (factor(shift) * divisor - (1 << shift)) * high < 1 << shift)?;
+        (high.max(1) * factor(shift) <= of_bits(bits).1).then(|| {
+            let product = self.with(Binary::Mul, a, factor(shift));
+            self.with(Binary::Shr, product, shift)
+        })
     }
 
     fn simplify_comparison(&mut self, op: Comparison, a: Val, b: Val) -> Option<Val> {
         let ((a_low, a_high), (b_low, b_high)) = (self.range(a), self.range(b));
         if op == Comparison::Below {
-            return (a_low >= 0 && b_low >= 0).then(|| self.lt(a, b));
+            if a == b || (b_low, b_high) == (0, 0) {
+                return Some(self.bool(false));
+            }
+            let signed = (a_low >= 0 && b_low >= 0).then(|| self.lt(a, b))?;
+            return self.as_bool(signed).map(|truth| self.bool(truth));
+        }
+        if let ((x, first), (y, second)) = (self.as_offset(a), self.as_offset(b))
+            && x == y
+        {
+            return Some(self.bool(super::fold::compare(op, first, second)));
         }
         if let (Comparison::Eq | Comparison::Ne, Some(flag), Some(0)) = (op, self.as_flag(a), self.routine.number(b)) {
             return Some(if op == Comparison::Ne { flag } else { self.not(flag) });
         }
         let decided = match op {
-            _ if a == b => Some(matches!(op, Comparison::Eq | Comparison::Le)),
             _ if a_high < b_low => Some(op != Comparison::Eq),
             _ if a_low > b_high => Some(op == Comparison::Ne),
             Comparison::Le if a_high <= b_low => Some(true),
@@ -146,6 +173,16 @@ impl Builder {
         }
         if let Some(inner) = self.argument_of(condition, Op::Unary(Unary::Not)) {
             return Some(self.select(inner, b, a));
+        }
+        if let [inner, first, second] = self.routine[a].args[..]
+            && self.routine[a].op == Op::Select
+        {
+            if inner == condition {
+                return Some(self.select(condition, first, b));
+            } else if second == b && self.repr(a) == Repr::Str {
+                let both = self.and(condition, inner);
+                return Some(self.select(both, first, b));
+            }
         }
         if self.repr(a).is_float() {
             return [(Binary::Add, -0.0), (Binary::Mul, 1.0)]

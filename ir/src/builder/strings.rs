@@ -7,7 +7,7 @@ use sqlc_runtime::kernels::primitive::{
 };
 
 use super::Builder;
-use crate::{Binary, ByteTest, Op, Routine, Unary, Val};
+use crate::{Binary, ByteTest, Comparison, Op, Routine, Unary, Val};
 
 /// Nested concatenations are flattened up to this many pieces, so that doubling one again and again stays small.
 pub(super) const MAX_PIECES: usize = 16;
@@ -21,6 +21,60 @@ impl Routine {
     /// The pieces of a concatenation, or else the value itself.
     pub fn pieces<'a>(&'a self, value: &'a Val) -> &'a [Val] {
         if self[*value].op == Op::Concat { &self[*value].args } else { std::slice::from_ref(value) }
+    }
+
+    /// Whether a string is an input's, or all of one from a position that can't lie past its end. Reading it then
+    /// needs no guard.
+    pub fn is_end_of_input(&self, string: Val) -> bool {
+        let made = |value: Val, op: Op| (self[value].op == op).then_some(&self[value].args[..]);
+        let Some(&[whole, start, end]) = made(string, Op::Slice) else {
+            return matches!(self[string].op, Op::Input(..));
+        };
+        let Some(&[is_less, wanted, length]) = made(start, Op::Select) else { return false };
+        matches!(self[whole].op, Op::Input(..))
+            && length == end
+            && made(length, Op::Length) == Some(&[whole])
+            && made(is_less, Op::Compare(Comparison::Lt)) == Some(&[wanted, length])
+            && self.number(wanted).is_some_and(|wanted| wanted >= 0)
+    }
+
+    /// The most bytes that a string can have, if that is plain to see.
+    pub fn longest(&self, string: Val) -> Option<usize> {
+        self.longest_within(string, 4)
+    }
+
+    fn longest_within(&self, string: Val, depth: u32) -> Option<usize> {
+        let args = &self[string].args;
+        match self[string].op {
+            Op::Select => {
+                let [then, otherwise] = [1, 2].map(|arm| self.longest_within(args[arm], depth.checked_sub(1)?));
+                Some(then?.max(otherwise?))
+            }
+            // Both ends fit 31 bits, so what wraps on the way to them cancels out.
+            Op::Slice => {
+                let [(from, start), (to, end)] = [1, 2].map(|at| self.modulo_32_bits(args[at]));
+                (from == to).then_some(end.wrapping_sub(start) as usize)
+            }
+            _ => self.bytes(string).map(<[u8]>::len),
+        }
+    }
+
+    /// A value, unless there is only a constant, and a constant, whose sum has the same low 32 bits as an integer.
+    fn modulo_32_bits(&self, mut value: Val) -> (Option<Val>, u32) {
+        let mut offset = 0_u32;
+        for _ in 0..8 {
+            let inst = &self[value];
+            let constant = inst.args.get(1).and_then(|&second| self.number(second)).map(|number| number as u32);
+            offset = match (inst.op, constant) {
+                (Op::Number(number), _) => return (None, offset.wrapping_add(number as u32)),
+                (Op::Convert, _) if matches!(self[inst.args[0]].repr, Repr::I32 | Repr::I64) => offset,
+                (Op::Binary(Binary::Add), Some(constant)) => offset.wrapping_add(constant),
+                (Op::Binary(Binary::Sub), Some(constant)) => offset.wrapping_sub(constant),
+                _ => break,
+            };
+            value = inst.args[0];
+        }
+        (Some(value), offset)
     }
 }
 
@@ -133,17 +187,17 @@ impl Builder {
 
     /// The first position of a byte that isn't before `from`, or -1. Both are `I64`s, and `from` isn't negative.
     pub fn find_byte(&mut self, string: Val, byte: u8, from: Val) -> Val {
-        let (length, repeated, none) = (self.length(string), self.string([byte; PADDING]), self.int(Repr::I64, -1));
-        let (done, (start, position)) = (self.label(&[Repr::I64]), self.begin_loop(&[from]));
+        let (length, none, done) = (self.length(string), self.int(Repr::I64, -1), self.label(&[Repr::I64]));
+        if matches!(self.routine[string].op, Op::Input(..) | Op::Parameter(_)) && self.varies_in_loop(from, 4) {
+            let (long, is_long) = (self.label(&[]), self.is_above(length, 4 * WINDOW));
+            self.jump_if(is_long, long, &[]);
+            let found = self.find_in_two_words(string, byte, from);
+            self.jump(done, &[found]);
+            self.enter(long);
+        }
         // Two windows at a time: that costs less than the mispredicted end of the loop would.
-        let [low, high] = [0, WINDOW].map(|offset| {
-            let wanted = self.with(Binary::Add, position[0], offset);
-            let first = self.min(wanted, length);
-            let rest = self.slice(string, first, length);
-            let matching = self.op(Op::ByteMask(ByteTest::Equal), Repr::I64, &[rest, repeated]);
-            self.with(Binary::Shl, matching, offset)
-        });
-        let matches = self.or(low, high);
+        let (start, position) = self.begin_loop(&[from]);
+        let matches = self.places_from(string, byte, position[0]);
         let (offset, next) =
             (self.unary(Unary::TrailingZeros, matches), self.with(Binary::Add, position[0], 2 * WINDOW));
         let (at, is_missing) = (self.add(position[0], offset), self.is(matches, 0));
@@ -154,6 +208,38 @@ impl Builder {
         self.jump_if(ends, done, &[found]);
         self.repeat(start, &[next]);
         self.enter(done)[0]
+    }
+
+    /// The same in up to 128 bytes. Their bits don't depend on `from`, so a loop of searches needn't wait for them.
+    fn find_in_two_words(&mut self, string: Val, byte: u8, from: Val) -> Val {
+        let [low, high] = [0, 64].map(|start| self.places_of_byte(string, byte, start));
+        let (is_early, zeros, end) =
+            (self.is_below(from, 64), self.unary(Unary::TrailingZeros, high), self.int(Repr::I64, 128));
+        let (word, in_high) = (self.select(is_early, low, high), self.with(Binary::Add, zeros, 64));
+        let (rest, later) = (self.binary(Binary::UnsignedShr, word, from), self.select(is_early, in_high, end));
+        let (offset, is_missing) = (self.unary(Unary::TrailingZeros, rest), self.is(rest, 0));
+        let near = self.add(from, offset);
+        let (at, length, none) = (self.select(is_missing, later, near), self.length(string), self.int(Repr::I64, -1));
+        let is_within = self.lt(at, length);
+        self.select(is_within, at, none)
+    }
+
+    /// A bit for each of the 64 bytes from `start` on that is this one. Those past the end are arbitrary.
+    pub fn places_of_byte(&mut self, string: Val, byte: u8, start: u32) -> Val {
+        let start = self.int(Repr::I64, start);
+        self.places_from(string, byte, start)
+    }
+
+    fn places_from(&mut self, string: Val, byte: u8, start: Val) -> Val {
+        let (length, repeated) = (self.length(string), self.string([byte; PADDING]));
+        let [low, high] = [0, WINDOW].map(|offset| {
+            let wanted = self.with(Binary::Add, start, offset);
+            let first = if self.as_number(wanted) == Some(0) { wanted } else { self.min(wanted, length) };
+            let rest = self.slice(string, first, length);
+            let matching = self.op(Op::ByteMask(ByteTest::Equal), Repr::I64, &[rest, repeated]);
+            self.with(Binary::Shl, matching, offset)
+        });
+        self.or(low, high)
     }
 
     /// Whether all its bytes are ASCII.
@@ -186,29 +272,33 @@ impl Builder {
     }
 
     pub(super) fn simplify_string(&mut self, op: Op, args: &[Val]) -> Option<Val> {
-        let window = |value: Val| {
-            let Op::String(index) = self.routine[value].op else { return None };
-            self.routine.tables.strings[index as usize].bytes().padded().first_chunk::<PADDING>()
-        };
         match (op, args) {
             (Op::Length, &[string]) => self.simplify_length(string),
             (Op::Slice, &[string, start, end]) => self.simplify_slice(string, start, end),
             (Op::Concat, pieces) => self.simplify_concat(pieces),
             (Op::FirstWord, &[string]) => {
-                let word = i64::from_le_bytes(*window(string)?.first_chunk()?);
+                let word = i64::from_le_bytes(*self.window(string)?.first_chunk()?);
                 Some(self.int(Repr::I64, word))
             }
+            (Op::ByteMask(test), &[a, b]) if let Some(mask) = self.mask_of_ascii(test, a, b) => Some(mask),
             (Op::ByteMask(test), &[a, b]) => {
                 let passes = |(&a, &b): (&u8, &u8)| if test == ByteTest::Equal { a == b } else { (a as i8) < b as i8 };
-                let mask = window(a)?
+                let mask = self
+                    .window(a)?
                     .iter()
-                    .zip(window(b)?)
+                    .zip(self.window(b)?)
                     .rev()
                     .fold(0_i64, |mask, pair| mask << 1 | i64::from(passes(pair)));
                 Some(self.int(Repr::I64, mask))
             }
             _ => None,
         }
+    }
+
+    /// The first bytes of a constant, with its padding.
+    fn window(&self, string: Val) -> Option<&[u8; PADDING]> {
+        let Op::String(index) = self.routine[string].op else { return None };
+        self.routine.tables.strings[index as usize].bytes().padded().first_chunk()
     }
 
     fn simplify_length(&mut self, string: Val) -> Option<Val> {

@@ -43,6 +43,7 @@ pub fn cost(routine: &Routine, value: Val) -> Option<u32> {
         Op::Load(_) | Op::Store(_) | Op::StringAt | Op::Interrupted => return None,
         // Strings take two registers each, so whatever lives across their slow paths is spilled.
         Op::Call { kernel, cold: true } if kernel.pure && kernel.parameters.contains(&Some(Repr::Str)) => 12,
+        Op::Call { kernel, .. } if kernel.lanes.is_some() => 20,
         Op::Call { kernel, cold } => (cold && kernel.pure).then_some(2)?,
         Op::Length | Op::Bitcast | Op::Absent | Op::Failed | Op::Parameter(_) | Op::ParameterValid(_) => 0,
         Op::Binary(Binary::Div | Binary::Rem) if !inst.repr.is_float() && routine.number(inst.args[1]).is_none() => 16,

@@ -2,17 +2,24 @@
 
 mod convert_branches;
 mod drop_polls;
+mod loops;
 mod rebuild;
 mod remove_dead_code;
 mod skip_empty_blocks;
 mod split_gate;
 mod validity;
+mod walk_bits;
 
 pub use convert_branches::cost;
 pub use split_gate::{Gate, split_gate};
 pub use validity::conjunction_of_validities;
 
 use crate::{Op, Routine};
+
+/// The routine for the rows in which these input columns hold only ASCII.
+pub fn assume_ascii(routine: Routine, columns: &[usize]) -> Routine {
+    optimize(rebuild::assuming_ascii(routine, columns))
+}
 
 /// Removes dead code and cheap branches, and simplifies what that uncovers.
 pub fn optimize(mut routine: Routine) -> Routine {
@@ -21,6 +28,9 @@ pub fn optimize(mut routine: Routine) -> Routine {
     skip_empty_blocks::run(&mut routine);
     if convert_branches::run(&mut routine) {
         routine = rebuild::run(routine);
+        remove_dead_code::run(&mut routine);
+    }
+    if walk_bits::run(&mut routine) {
         remove_dead_code::run(&mut routine);
     }
     if routine.instructions().any(|value| routine[value].op == Op::Interrupted) {

@@ -4,8 +4,13 @@ use std::sync::Arc;
 
 use crate::{BlockId, Builder, Called, Edge, Exit, Label, Loop, Op, Operand, Repr, Routine, Val};
 
-pub(super) fn run(mut old: Routine) -> Routine {
+pub(super) fn run(old: Routine) -> Routine {
+    assuming_ascii(old, &[])
+}
+
+pub(super) fn assuming_ascii(mut old: Routine, columns: &[usize]) -> Routine {
     let mut builder = Builder::with_tables(std::mem::take(&mut old.tables));
+    builder.ascii_columns = columns.to_vec();
     Replay::new(&old, &mut builder, None).run(&mut Builder::emit);
     builder.finish()
 }

@@ -7,6 +7,7 @@ use super::{rebuild, remove_dead_code};
 use crate::{Binary, Block, BlockId, Exit, Op, Routine, Unary, Val};
 
 /// A routine of one block, without effects, that finds the rows worth running.
+#[derive(Clone)]
 pub struct Gate {
     /// Its instructions.
     pub routine: Routine,

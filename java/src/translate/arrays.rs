@@ -65,8 +65,8 @@ impl Translator<'_> {
         if !self.as_pointer(&array.shape)?.bound.is_array() {
             return Err(self.malformed("takes something else for an array"));
         }
-        if let Some((_, table)) = self.as_split(&array) {
-            return Ok(self.part_count(table));
+        if let Some(split) = self.as_split(&array) {
+            return Ok(self.part_count(split));
         }
         if let Some(length) = self.virtual_content(&array).map(|content| content.len() - 1) {
             return Ok(self.ir.int(Repr::I32, length as i64));

@@ -1,41 +1,17 @@
 //! The array that `split` gives for a separator of one byte. Until it escapes or is written to, it is only the text
-//! and a table of where its parts end.
+//! and where its parts lie. For a short text that is a bit for each part's start and one for its end, and else a table.
 
-use sqlc_ir::{Access, Binary, Repr, Val, Width};
-use sqlc_runtime::abi::{Bytes, Context, Kernel, PADDING};
-use sqlc_runtime::kernels::strings::scan::{Window, first_bits};
+use sqlc_ir::{Access, Binary, Repr, Unary, Val, Width};
+use sqlc_runtime::abi::{Bytes, Context, Kernel};
 
 use super::{Datum, Shape, Step, Text, Translator};
 use crate::class::ClassRef;
 
 static PART_ENDS: Kernel = Kernel::new("part_ends", part_ends);
 
-/// A text of fewer bytes and at most so many parts is split without a branch.
-const SHORT: usize = 2 * PADDING;
-const FEW: usize = 8;
-
 /// -1, and then the end of each part, as `i32`s. With `keeps_empty` false, empty parts at the end are left out.
 fn part_ends<'a>(context: &'a Context, text: Bytes<'_>, separator: i32, keeps_empty: bool) -> Bytes<'a> {
-    let (separator, length) = (separator as u8, text.len());
-    let found =
-        |at: usize| u64::from(Window::at(text, at).matching(separator) & first_bits(length.saturating_sub(at))) << at;
-    let mut ends = found(0) | found(PADDING) | 1 << (length % SHORT);
-    let count = ends.count_ones() as usize;
-    if length >= SHORT || count > FEW || !keeps_empty && text.last() == Some(&separator) {
-        return any_part_ends(context, &text, separator, keeps_empty);
-    }
-    context.filled(size_of::<i32>() * (1 + FEW), |table| {
-        let table = table.as_chunks_mut().0;
-        table[0] = (-1_i32).to_ne_bytes();
-        for entry in &mut table[1..=FEW] {
-            (*entry, ends) = (ends.trailing_zeros().to_ne_bytes(), ends & ends.wrapping_sub(1));
-        }
-        size_of::<i32>() * (1 + count)
-    })
-}
-
-#[inline(never)]
-fn any_part_ends<'a>(context: &'a Context, text: &[u8], separator: u8, keeps_empty: bool) -> Bytes<'a> {
+    let separator = separator as u8;
     let dropped = text.iter().rev().take_while(|&&byte| byte == separator && !keeps_empty).count();
     let kept = &text[..text.len() - dropped];
     let last = (dropped == 0 || !kept.is_empty()).then_some(kept.len());
@@ -51,6 +27,15 @@ fn any_part_ends<'a>(context: &'a Context, text: &[u8], separator: u8, keeps_emp
     })
 }
 
+/// The content of such an array.
+pub(super) struct Split {
+    text: Datum,
+    table: Val,
+    /// Zero where the table counts.
+    ends: Val,
+    starts: Val,
+}
+
 impl Translator<'_> {
     /// None if the array must be made in memory.
     pub fn split_at_byte(
@@ -64,30 +49,52 @@ impl Translator<'_> {
         if !self.may_be_virtual(site, class) {
             return Ok(None);
         }
-        let args = [text.bytes, self.ir.int(Repr::I32, separator), self.ir.bool(keeps_empty)];
-        let content = vec![
-            self.string(text)?,
-            self.kernel(&PART_ENDS, &args).map(|table| Datum::new(Shape::Number(Repr::Str), &[table]))?,
-        ];
+        let ir = &mut self.ir;
+        let (size, one) = (ir.length(text.bytes), ir.int(Repr::I64, 1));
+        let (found, last) = (ir.places_of_byte(text.bytes, separator, 0), ir.binary(Binary::Shl, one, size));
+        let (within, after_found) = (ir.sub(last, one), ir.with(Binary::Shl, found, 1));
+        let (separators, trailing) = (ir.and(found, within), ir.and(after_found, last));
+        let (is_long, has_last_part) =
+            (ir.is_above(size, 63), if keeps_empty { ir.bool(true) } else { ir.is(trailing, 0) });
+        let (is_short, ends, none) = (ir.and_not(has_last_part, is_long), ir.or(separators, last), ir.zero(Repr::I64));
+        let (ends, needs_table, no_table) = (ir.select(is_short, ends, none), ir.not(is_short), ir.zero(Repr::Str));
+        let args = [text.bytes, ir.int(Repr::I32, separator), ir.bool(keeps_empty)];
+        let (table, after_ends) =
+            (ir.slow_path(&PART_ENDS, needs_table, no_table, &args), ir.with(Binary::Shl, ends, 1));
+        let starts = ir.or(after_ends, one);
+        let places = [table, ends, starts].map(|value| Datum::new(Shape::Number(self.ir.repr(value)), &[value]));
+        let content = [self.string(text)?].into_iter().chain(places).collect();
         Ok(Some(self.new_virtual(site, class, content)))
     }
 
-    /// The text and the table, if the array is such a one.
-    pub(super) fn as_split(&mut self, array: &Datum) -> Option<(Datum, Val)> {
-        let [text, table] = &self.virtual_content(array)?[..] else { return None };
-        (table.shape == Shape::Number(Repr::Str)).then(|| (text.clone(), table.number()))
+    pub(super) fn as_split(&mut self, array: &Datum) -> Option<Split> {
+        let [text, table, ends, starts] = &self.virtual_content(array)?[..] else { return None };
+        (table.shape == Shape::Number(Repr::Str)).then(|| Split {
+            text: text.clone(),
+            table: table.number(),
+            ends: ends.number(),
+            starts: starts.number(),
+        })
     }
 
-    pub(super) fn part_count(&mut self, table: Val) -> Val {
-        let bytes = self.ir.length(table);
-        let entries = self.ir.with(Binary::UnsignedShr, bytes, size_of::<i32>().ilog2());
-        let count = self.ir.with(Binary::Sub, entries, 1);
-        self.ir.convert(count, Repr::I32)
+    pub(super) fn part_count(&mut self, Split { table, ends, .. }: Split) -> Val {
+        let ir = &mut self.ir;
+        let (bytes, marked, is_listed) = (ir.length(table), ir.unary(Unary::CountOnes, ends), ir.is(ends, 0));
+        let entries = ir.with(Binary::UnsignedShr, bytes, size_of::<i32>().ilog2());
+        let listed = ir.with(Binary::Sub, entries, 1);
+        let count = ir.select(is_listed, listed, marked);
+        ir.convert(count, Repr::I32)
     }
 
     /// The index has been checked.
-    pub(super) fn part_at(&mut self, (text, table): (Datum, Val), index: Val) -> Step {
+    pub(super) fn part_at(&mut self, Split { text, table, ends, starts }: Split, index: Val) -> Step {
         let (text, ir) = (self.text(&text)?, &mut self.ir);
+        let (listed, found, is_listed) = (ir.label(&[]), ir.label(&[Repr::I64; 2]), ir.is(ends, 0));
+        ir.jump_if(is_listed, listed, &[]);
+        let marked = [starts, ends].map(|marks| ir.nth_one(marks, index));
+        ir.jump(found, &marked);
+
+        ir.enter(listed);
         let (start, index) = (ir.address(table), ir.convert(index, Repr::I64));
         let offset = ir.with(Binary::Shl, index, size_of::<i32>().ilog2());
         let entry = ir.add(start, offset);
@@ -96,7 +103,10 @@ impl Translator<'_> {
             ir.convert(position, Repr::I64)
         });
         let from = ir.with(Binary::Add, before, 1);
-        let bytes = ir.slice(text.bytes, from, end);
+        ir.jump(found, &[from, end]);
+
+        let place = ir.enter(found);
+        let bytes = ir.slice(text.bytes, place[0], place[1]);
         let part = if self.is_surely_ascii(text) { self.ascii(bytes) } else { self.text_of(bytes, text.whole) };
         self.string(part)
     }

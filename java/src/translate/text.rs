@@ -19,7 +19,8 @@ pub(crate) struct Text {
     pub whole: bool,
 }
 
-static LENGTH: Kernel = Kernel::new("utf16_length", |bytes: Bytes<'_>| wtf8::padded_length(bytes) as i64);
+static LENGTH: Kernel =
+    Kernel::new("utf16_length", |bytes: Bytes<'_>| wtf8::padded_length(bytes) as i64).length_of_ascii();
 static JOIN: Kernel = Kernel::new("join_halves", join_halves);
 static OF_CHAR: Kernel = Kernel::new("string_of_char", of_char);
 static TO_UTF8: Kernel = Kernel::new("to_utf8", to_utf8);
@@ -143,9 +144,16 @@ impl Translator<'_> {
         }
         // Halves of one pair are never in two pieces, and mending each piece leaves their concatenation unbuilt.
         let (is_ascii, pieces) = (self.is_ascii(text), self.ir.routine().pieces(&text.bytes).to_vec());
-        let is_doubtful = self.ir.not(is_ascii);
-        let mended: Vec<_> =
-            pieces.into_iter().map(|piece| self.ir.slow_path(&TO_UTF8, is_doubtful, piece, &[piece])).collect();
+        let mend = |piece: Val| {
+            // Every half begins with this byte.
+            let (halves, is_long) = (self.ir.matching_bytes(piece, ByteTest::Equal, 0xed), self.ir.is_long(piece));
+            let has_none = self.ir.is(halves, 0);
+            let is_clear = self.ir.and_not(has_none, is_long);
+            let is_whole = self.ir.or(is_ascii, is_clear);
+            let is_doubtful = self.ir.not(is_whole);
+            self.ir.slow_path(&TO_UTF8, is_doubtful, piece, &[piece])
+        };
+        let mended: Vec<_> = pieces.into_iter().map(mend).collect();
         Ok(self.ir.concat(&mended))
     }
 

@@ -50,6 +50,10 @@ pub struct Kernel {
     pub pure: bool,
     /// Whether it must be called even if nothing uses its result.
     pub has_effect: bool,
+    /// Whether it takes one string, and gives its length as an `i64` if that is ASCII.
+    pub is_length_of_ascii: bool,
+    /// For a function of one double, `(address) -> 0`: applies it to the four that lie there, whatever they are.
+    pub lanes: Option<Entry>,
     takes_text: &'static [bool],
     through_slots: unsafe fn(&Context, &[Slot]) -> Result<Option<Slot>>,
 }
@@ -69,6 +73,16 @@ impl Kernel {
     /// Marks a kernel that changes something.
     pub const fn effectful(self) -> Self {
         Self { pure: false, has_effect: true, ..self }
+    }
+
+    /// See [`Kernel::is_length_of_ascii`].
+    pub const fn length_of_ascii(self) -> Self {
+        Self { is_length_of_ascii: true, ..self }
+    }
+
+    /// See [`Kernel::lanes`]. The function must not panic.
+    pub(crate) const fn with_lanes(self, function: unsafe extern "C" fn(*mut [f64; 4]) -> u32) -> Self {
+        Self { lanes: Some(Entry::of1(function)), ..self }
     }
 
     /// Whether the result comes back in a register.
@@ -122,6 +136,8 @@ macro_rules! arities {
                     may_fail: R::MAY_FAIL,
                     pure: true,
                     has_effect: false,
+                    is_length_of_ascii: false,
+                    lanes: None,
                     takes_text: &[$($parameter::IS_TEXT),*],
                     through_slots: through_slots::<F, $($parameter),*>,
                 };

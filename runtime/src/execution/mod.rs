@@ -7,6 +7,7 @@
 //! Invariant: the rows before a failing row are delivered before the failure is raised, so neither the output nor
 //! the error depends on where batches are cut, and a row past a `LIMIT` raises nothing.
 
+mod ascii;
 mod budget;
 mod driver;
 mod failure;
@@ -25,13 +26,16 @@ mod streaming;
 mod turns;
 mod worker;
 
+#[cfg(test)]
+pub(crate) use budget::Budget;
 pub(crate) use budget::{Reservation, past_limit};
 pub(crate) use flow::{Flow, Halt, Next, settled};
-pub(crate) use output::batch_of;
+pub(crate) use output::{batch_of, pack};
 pub(crate) use shared::Shared;
 pub(crate) use turns::Ticket;
 pub(crate) use worker::Worker;
 
+pub use ascii::{AsciiVersions, OwnedCode};
 pub use driver::{BatchSink, Execution};
 pub use failure::{FailureSite, Reason, Speller};
 pub use memory::MemorySource;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
-use super::{FailureSite, Prelude};
+use super::{AsciiVersions, FailureSite, Prelude};
 use crate::abi::PipelineCode;
 use crate::connector::{ColumnPredicate, Source};
 use crate::function::Resident;
@@ -56,6 +56,8 @@ pub struct Pipeline {
     pub read: Vec<usize>,
     /// The loop; none if every output is shared with an input.
     pub code: Option<PipelineCode>,
+    /// Quicker loops, if it counts characters.
+    pub ascii_versions: Option<AsciiVersions>,
     /// Whether fewer rows may come out than went in.
     pub drops_rows: bool,
     /// Whether more may. It then also counts as dropping rows.

@@ -202,6 +202,10 @@ impl Worker {
         assert_eq!(self.instances.len(), self.functions.len(), "no batch comes after the functions are closed");
         let Loop { pipeline, positions, addresses, counters, inputs, outputs, .. } = &mut self.loops[position];
         let pipeline = &shared.program.pipelines()[*pipeline];
+        let code = match &pipeline.ascii_versions {
+            Some(versions) => versions.code_for(arrays, rows, shared.options.batch_size)?.or(pipeline.code),
+            None => pipeline.code,
+        };
         self.instances.iter_mut().for_each(|instance| instance.between_rows());
         self.context.reset_scratch();
         addresses.0.clear();
@@ -239,7 +243,7 @@ impl Worker {
             expands: pipeline.expands,
             expansion: pipeline.expands.then(|| crate::abi::Expansion::new(&pipeline.outputs, &mut flush)),
         };
-        let succeeded = pipeline.code.is_none_or(|code| call(code, &mut frame, inputs, arrays, rows));
+        let succeeded = code.is_none_or(|code| call(code, &mut frame, inputs, arrays, rows));
         let Frame { row, emitted, failed_site, failed_operands, .. } = frame;
         let reported = self.context.take_failure();
         self.context.take_panic().map_or(flow, |panic| Err(panic.into()))?;

@@ -3,6 +3,7 @@
 pub mod bag;
 pub mod cast;
 pub mod collections;
+pub mod cpu;
 pub mod decimal;
 pub mod encodings;
 pub mod hash_code;

@@ -8,6 +8,7 @@
 
 mod accumulators;
 mod aggregate;
+mod gather;
 mod join;
 mod keys;
 mod residual;

@@ -10,6 +10,7 @@ use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
 use arrow_select::take::take;
 
+use super::gather;
 use crate::connector::{Morsel, Scan};
 use crate::execution::Reservation;
 use crate::{Error, Result};
@@ -100,6 +101,7 @@ pub(super) struct Stored {
     starts: Vec<usize>,
     /// See [`widest`].
     pub widest: usize,
+    validity: gather::Validity,
 }
 
 impl Stored {
@@ -120,7 +122,7 @@ impl Stored {
     fn of_pieces(pieces: Vec<ArrayRef>) -> Self {
         let starts = pieces.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + piece.len())));
         let widest = pieces.iter().map(|piece| widest(piece)).max().unwrap_or(0);
-        Self { starts: starts.collect(), widest, pieces }
+        Self { starts: starts.collect(), widest, pieces, validity: gather::Validity::new() }
     }
 
     /// This column's rows, and then the other's.
@@ -133,7 +135,7 @@ impl Stored {
         if let [only] = &self.pieces[..]
             && !only.is_empty()
         {
-            return Ok(take(only, rows, None)?);
+            return Ok(gather::numbers(only, &self.validity, rows).map_or_else(|| take(only, rows, None), Ok)?);
         }
         let null = new_null_array(self.pieces[0].data_type(), 1);
         let locate = |row: Option<u32>| {

@@ -98,9 +98,9 @@ impl Small {
             holding(self.digits_at(upper).max(divisor.digits_at(lower))).filter(|_| mode != mode::UNNECESSARY)?;
         let (a, b) = (self.raised(ir, upper, repr), divisor.raised(ir, lower, repr));
         let signs = if ir.range(b).0 >= 0 { a } else { ir.xor(a, b) };
-        let (is_negative, a, b, zero) = (ir.is_below(signs, 0), ir.abs(a), ir.abs(b), ir.zero(repr));
+        let (is_negative, size, zero) = (ir.is_below(signs, 0), ir.abs(b), ir.zero(repr));
         // What is added to the dividend's magnitude makes truncation round.
-        let (all, half) = (ir.with(Binary::Sub, b, 1), ir.with(Binary::Shr, b, 1));
+        let (all, half) = (ir.with(Binary::Sub, size, 1), ir.with(Binary::Shr, size, 1));
         let under_half = ir.with(Binary::Shr, all, 1);
         let bias = match mode {
             mode::UP => all,
@@ -116,10 +116,7 @@ impl Small {
                 ir.select(is_even, under_half, half)
             }
         };
-        let biased = ir.add(a, bias);
-        let magnitude = ir.div(biased, b);
-        let negated = ir.neg(magnitude);
-        let quotient = ir.select(is_negative, negated, magnitude);
+        let quotient = ir.divide_with_bias(a, b, bias);
         Self::new(ir, quotient, self.digits_at(upper), scale)
     }
 }

@@ -3,6 +3,7 @@
 mod charsets;
 mod content;
 mod format;
+mod near_ends;
 mod positions;
 mod searching;
 

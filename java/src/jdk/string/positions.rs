@@ -6,7 +6,7 @@ use sqlc_ir::{Access, Repr, Val, Width};
 use sqlc_runtime::abi::{Bytes, Context};
 use sqlc_runtime::kernels::strings::scan;
 
-use super::OUT_OF_BOUNDS;
+use super::{OUT_OF_BOUNDS, near_ends};
 use crate::jdk::Body::{Inline, Throwing};
 use crate::jdk::{Methods, kernels};
 use crate::machine::Ref;
@@ -189,9 +189,16 @@ fn substring(t: &mut Translator<'_>, args: &[Datum]) -> Step {
     let (too_far, backwards) = (t.ir.below(text.length, end), t.ir.below(end, begin));
     let outside = t.ir.or(too_far, backwards);
     t.throw_if(outside, Thrown::new(OUT_OF_BOUNDS, "begin {}, end {}, length {}").with(&[begin, end, text.length]))?;
-    let ([from, to], is_wide) = ([begin, end].map(|position| t.ir.convert(position, Repr::I64)), is_wide(t, text));
-    let usual = t.ir.slice(text.bytes, from, to);
-    let (bytes, length) = (t.ir.slow_path(&SUBSTRING, is_wide, usual, &[text.bytes, begin, end]), t.ir.sub(end, begin));
+    let (mut bounds, mut is_slow) = ([begin, end].map(|position| t.ir.convert(position, Repr::I64)), is_wide(t, text));
+    if !t.is_surely_ascii(text)
+        && let Some((found, are_wrong)) = near_ends::byte_positions(&mut t.ir, text, [begin, end])
+    {
+        let is_found = t.ir.and_not(is_slow, are_wrong);
+        bounds = [0, 1].map(|at| t.ir.select(is_found, found[at], bounds[at]));
+        is_slow = t.ir.and(is_slow, are_wrong);
+    }
+    let usual = t.ir.slice(text.bytes, bounds[0], bounds[1]);
+    let (bytes, length) = (t.ir.slow_path(&SUBSTRING, is_slow, usual, &[text.bytes, begin, end]), t.ir.sub(end, begin));
     let part = if t.is_surely_ascii(text) { t.ascii(bytes) } else { Text { bytes, length, whole: false } };
     t.string(part)
 }

@@ -4,6 +4,7 @@
 //! such implementation nearly always agrees with it. For the rest it runs fdlibm, whose formulas must be followed.
 
 mod hyperbolic;
+mod lanes;
 mod random;
 mod sine;
 
@@ -14,17 +15,26 @@ use crate::abi::Kernel;
 use crate::text::{round_double, truncate_double};
 
 macro_rules! of_one_double {
-    ($($constant:ident = $name:literal, $function:path;)*) => {$(
+    ($($constant:ident = $name:literal, $function:path $(, $together:path)?;)*) => {$(
         #[doc = concat!("Java's `Math.", $name, "`.")]
-        pub static $constant: Kernel = Kernel::new($name, |x: f64| $function(x));
+        pub static $constant: Kernel = {
+            unsafe extern "C" fn on_lanes(lanes: *mut lanes::Lanes) -> u32 {
+                // SAFETY: generated code passes four doubles on its own stack.
+                of_one_double!(@lanes unsafe { &mut *lanes }, $function $(, $together)?);
+                0
+            }
+            Kernel::new($name, |x: f64| $function(x)).with_lanes(on_lanes)
+        };
     )*};
+    (@lanes $lanes:expr, $function:path) => { lanes::one_by_one($lanes, $function) };
+    (@lanes $lanes:expr, $function:path, $together:path) => { $together($lanes) };
 }
 
 of_one_double! {
-    SIN = "sin", sine::sin;
-    COS = "cos", sine::cos;
+    SIN = "sin", sine::sin, sine::sines;
+    COS = "cos", sine::cos, sine::cosines;
     TAN = "tan", sine::tan;
-    ASIN = "asin", libm::asin;
+    ASIN = "asin", libm::asin, lanes::asin;
     ACOS = "acos", libm::acos;
     ATAN = "atan", libm::atan;
     SINH = "sinh", hyperbolic::sinh;

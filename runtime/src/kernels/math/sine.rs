@@ -4,6 +4,8 @@
 //! `sin = S + C r + S (cos r - 1) + C (sin r - r)`. The first two terms are summed exactly, and the others are below
 //! 2^-12 of the result, so the error is barely more than that of the last rounding.
 
+use super::lanes::{self, Lanes};
+
 /// The steps in a right angle.
 const QUARTER: usize = 64;
 const STEPS: usize = 4 * QUARTER;
@@ -66,6 +68,22 @@ pub(super) fn sin(x: f64) -> f64 {
 #[inline]
 pub(super) fn cos(x: f64) -> f64 {
     if x.abs() < LIMIT { sine_after(QUARTER, x).0 } else { x.cos() }
+}
+
+pub(super) fn sines(angles: &mut Lanes) {
+    #[inline(always)]
+    fn usual(x: f64) -> f64 {
+        std::hint::select_unpredictable(x == 0.0, x, sine_after(0, x).0)
+    }
+    lanes::apply(angles, |x| x.abs() < LIMIT, usual, sin);
+}
+
+pub(super) fn cosines(angles: &mut Lanes) {
+    #[inline(always)]
+    fn usual(x: f64) -> f64 {
+        sine_after(QUARTER, x).0
+    }
+    lanes::apply(angles, |x| x.abs() < LIMIT, usual, cos);
 }
 
 #[inline]

@@ -38,13 +38,15 @@ impl Split {
         if parts == 1 {
             return all_rows(&mut self.rows[0], self.batch.rows);
         }
-        for (part, own) in (0..parts as u64).zip(&mut self.rows) {
+        // Buckets go by the upper half of a hash.
+        let homes: Vec<_> =
+            self.batch.keys.hashes().map(|hash| ((u64::from(hash as u32) * parts as u64) >> 32) as u8).collect();
+        for (part, own) in (0..parts as u8).zip(&mut self.rows) {
             let mut kept = 0;
             own.resize(self.batch.rows + 1, 0);
-            for (row, &hash) in (0..).zip(&self.batch.keys.hashes) {
+            for (row, &home) in (0..).zip(&homes) {
                 own[kept] = row;
-                // Buckets go by the upper half of a hash.
-                kept += usize::from((u64::from(hash as u32) * parts as u64) >> 32 == part);
+                kept += usize::from(home == part);
             }
             own.truncate(kept);
         }

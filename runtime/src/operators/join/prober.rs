@@ -13,6 +13,7 @@ use arrow_select::take::take;
 use super::{Joined, Keep, Probe, Table};
 use crate::connector::Scan;
 use crate::execution::{Flow, Halt, Next, Shared, Worker, batch_of, settled};
+use crate::kernels::cpu::accelerated;
 use crate::operators::keys::{Keys, MISSING};
 use crate::operators::rows::{Gathered, chunks, rows_per_batch, scan_of, widest};
 use crate::{Error, Result};
@@ -294,7 +295,8 @@ impl Prober {
 
 /// Which numbers aren't [`MISSING`]. In this shape the compiler tests a vector of them at a time.
 fn present(ids: &[u32]) -> BooleanBuffer {
-    let word = |ids: &[u32]| {
+    #[inline(always)]
+    fn word(ids: &[u32]) -> u64 {
         let mut flags = [0; 64];
         flags.iter_mut().zip(ids).for_each(|(flag, &id)| *flag = u8::from(id != MISSING));
         // The product gathers the low bit of each byte in its top byte.
@@ -304,8 +306,19 @@ fn present(ids: &[u32]) -> BooleanBuffer {
             .iter()
             .map(|&eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
         bytes.rev().fold(0, |word, byte| word << 8 | byte).to_le()
-    };
-    BooleanBuffer::new(ids.chunks(64).map(word).collect(), 0, ids.len())
+    }
+    let mut words = vec![0; ids.len().div_ceil(64)];
+    accelerated(
+        #[inline(always)]
+        || {
+            let (whole, rest) = ids.as_chunks::<64>();
+            for (bits, ids) in words.iter_mut().zip(whole) {
+                *bits = word(ids);
+            }
+            words[whole.len()..].fill_with(|| word(rest));
+        },
+    );
+    BooleanBuffer::new(words.into(), 0, ids.len())
 }
 
 fn marks(rows: &[u32], is_matched: impl Fn(u32) -> bool) -> ArrayRef {

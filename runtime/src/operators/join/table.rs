@@ -106,7 +106,7 @@ impl Build {
     fn key_range(&self, gathered: &Gathered, codec: &Codec) -> Option<(u64, u64)> {
         let (mut keys, mut least, mut greatest) = (Keys::default(), i64::MAX, i64::MIN);
         for batch in gathered.batches.iter().take_while(|_| codec.width == 1) {
-            codec.pack(&self.keys, batch.columns(), batch.num_rows(), &mut keys);
+            codec.encode(&self.keys, batch.columns(), batch.num_rows(), &mut keys);
             for word in present_rows(&keys, batch.num_rows()).into_iter().map(|row| keys.words[row as usize] as i64) {
                 (least, greatest) = (least.min(word), greatest.max(word));
             }

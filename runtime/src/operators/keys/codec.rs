@@ -23,7 +23,9 @@ pub(crate) struct Codec {
     fields: Vec<Field>,
     /// The words of a key.
     pub width: usize,
-    seeds: [u64; 3],
+    /// Whether each is first written by a value, which clears the rest of it.
+    starts_every_word: bool,
+    hasher: Hasher,
     strings: ahash::RandomState,
 }
 
@@ -38,7 +40,8 @@ struct Field {
 #[derive(Default)]
 pub(crate) struct Keys {
     pub words: Vec<u64>,
-    pub hashes: Vec<u64>,
+    pub rows: usize,
+    pub(super) hasher: Hasher,
     /// The rows that have a key, unless all do.
     pub present: Option<NullBuffer>,
     /// The columns of strings with the positions of their second words, if some string is long.
@@ -46,10 +49,19 @@ pub(crate) struct Keys {
 }
 
 impl Keys {
+    pub fn hashes(&self) -> impl Iterator<Item = u64> {
+        self.words.chunks_exact((self.words.len() / self.rows.max(1)).max(1)).map(|words| self.hasher.hash(words))
+    }
+
+    #[inline(always)]
+    pub(super) fn has_long(&self) -> bool {
+        !self.long.is_empty()
+    }
+
     /// A quick test of a row's words. A number may pass for the mark of a long string.
     #[inline(always)]
-    pub fn may_be_long(&self, words: &[u64]) -> bool {
-        words.iter().skip(1).fold(false, |any, word| any | (word >> TAG_SHIFT == LONG)) && !self.long.is_empty()
+    pub(super) fn may_be_long(words: &[u64]) -> bool {
+        words.iter().skip(1).fold(false, |any, word| any | (word >> TAG_SHIFT == LONG))
     }
 
     /// The long strings of the row that has these words.
@@ -74,13 +86,20 @@ fn fold(a: u64, b: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-#[inline(always)]
-fn hash(words: &[u64], [first, second, last]: [u64; 3]) -> u64 {
-    let mixed = match *words {
-        [a, b] => fold(a ^ first, b ^ second),
-        _ => words.iter().fold(first, |hash, word| fold(hash ^ word, second)),
-    };
-    fold(mixed, last)
+/// The seeds of one operator's hashes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Hasher([u64; 3]);
+
+impl Hasher {
+    #[inline(always)]
+    pub fn hash(self, words: &[u64]) -> u64 {
+        let [first, second, last] = self.0;
+        let mixed = match *words {
+            [a, b] => fold(a ^ first, b ^ second),
+            _ => words.iter().fold(first, |hash, word| fold(hash ^ word, second)),
+        };
+        fold(mixed, last)
+    }
 }
 
 impl Codec {
@@ -102,20 +121,10 @@ impl Codec {
             let needs_bit = null_is_value && !matches!(Storage::of(ty), Storage::Offsets | Storage::Nothing);
             Field { ty, start: place(bits_of(ty)), null_bit: needs_bit.then(|| place(1)) }
         });
-        let (fields, strings) = (fields.collect(), ahash::RandomState::new());
-        Self { fields, width: words.max(1), seeds: [0, 1, 2].map(|index| strings.hash_one(index) | 1), strings }
-    }
-
-    /// Packs and hashes the keys of a batch. The columns have this codec's types.
-    pub fn encode(&self, columns: &[KeyColumn], batch: &[ArrayRef], rows: usize, keys: &mut Keys) {
-        self.pack(columns, batch, rows, keys);
-        let seeds = self.seeds;
-        keys.hashes.clear();
-        match self.width {
-            1 => keys.hashes.extend(keys.words.iter().map(|&word| hash(&[word], seeds))),
-            2 => keys.hashes.extend(keys.words.as_chunks::<2>().0.iter().map(|words| hash(words, seeds))),
-            width => keys.hashes.extend(keys.words.chunks_exact(width).map(|words| hash(words, seeds))),
-        }
+        let (fields, strings) = (fields.collect::<Vec<_>>(), ahash::RandomState::new());
+        let starts_every_word = words > 0 && fields.iter().filter_map(|field| field.null_bit).all(|bit| bit % 64 > 0);
+        let hasher = Hasher([0, 1, 2].map(|index| strings.hash_one(index) | 1));
+        Self { fields, width: words.max(1), starts_every_word, hasher, strings }
     }
 
     /// Takes a key out of a table of this codec's keys.
@@ -125,10 +134,10 @@ impl Codec {
             let tagged = strings.map(|field| key[field.start / 64 + 1]).filter(|word| word >> TAG_SHIFT == LONG);
             tagged.map(|word| word as u32 as usize).sum()
         };
-        table.remove(id, hash(table.key(id as usize), self.seeds), long_bytes);
+        table.remove(id, self.hasher.hash(table.key(id as usize)), long_bytes);
     }
 
-    /// The words that [`Codec::pack`] gives. Those of a lone `BIGINT` without NULLs are read where they are.
+    /// The words that [`Codec::encode`] gives. Those of a lone `BIGINT` without NULLs are read where they are.
     pub fn words<'a>(
         &self,
         columns: &[KeyColumn],
@@ -143,15 +152,17 @@ impl Codec {
             keys.present = None;
             return values.values().inner().typed_data();
         }
-        self.pack(columns, batch, rows, keys);
+        self.encode(columns, batch, rows, keys);
         &keys.words
     }
 
-    /// [`Codec::encode`] without the hashes.
-    pub fn pack(&self, columns: &[KeyColumn], batch: &[ArrayRef], rows: usize, keys: &mut Keys) {
-        keys.words.clear();
+    /// Packs the keys of a batch. The columns have this codec's types.
+    pub fn encode(&self, columns: &[KeyColumn], batch: &[ArrayRef], rows: usize, keys: &mut Keys) {
+        if !self.starts_every_word {
+            keys.words.clear();
+        }
         keys.words.resize(rows * self.width, 0);
-        (keys.long, keys.present) = (Vec::new(), None);
+        (keys.rows, keys.hasher, keys.long, keys.present) = (rows, self.hasher, Vec::new(), None);
         for (field, column) in self.fields.iter().zip(columns) {
             let array = &*batch[column.column];
             let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
@@ -169,10 +180,15 @@ impl Codec {
         macro_rules! put {
             ($values:expr) => {{
                 let mask = u64::MAX >> (64 - bits);
-                if self.width == 1 {
-                    keys.words.iter_mut().zip($values).for_each(|(key, value)| *key |= (value as u64 & mask) << shift)
-                } else {
-                    rows.zip($values).for_each(|(key, value)| key[word] |= (value as u64 & mask) << shift)
+                let bits = $values.map(move |value| value as u64 & mask);
+                match (self.width, shift) {
+                    (1, 0) => keys.words.iter_mut().zip(bits).for_each(|(key, bits)| *key = bits),
+                    (1, _) => keys.words.iter_mut().zip(bits).for_each(|(key, bits)| *key |= bits << shift),
+                    (2, 0) if word < 2 => {
+                        keys.words.as_chunks_mut::<2>().0.iter_mut().zip(bits).for_each(|(key, bits)| key[word] = bits)
+                    }
+                    (_, 0) => rows.zip(bits).for_each(|(key, bits)| key[word] = bits),
+                    _ => rows.zip(bits).for_each(|(key, bits)| key[word] |= bits << shift),
                 }
             }};
         }
@@ -209,7 +225,12 @@ impl Codec {
                     Some(texts) => texts.clone().into(),
                     None => array.as_binary_opt().cloned().unwrap_or_else(|| crate::nested::pack_column(array, ty)),
                 };
-                if self.pack_strings(&strings, rows.map(|key| &mut key[word..word + 2])) {
+                let has_long = match self.width {
+                    2 => self
+                        .pack_strings(&strings, keys.words.as_chunks_mut::<2>().0.iter_mut().map(|key| &mut key[..])),
+                    _ => self.pack_strings(&strings, rows.map(|key| &mut key[word..word + 2])),
+                };
+                if has_long {
                     keys.long.push((word + 1, strings));
                 }
             }
@@ -219,31 +240,39 @@ impl Codec {
 
     /// Says whether some string is long.
     fn pack_strings<'a>(&self, strings: &BinaryArray, keys: impl Iterator<Item = &'a mut [u64]>) -> bool {
-        const MASKS: [u128; LONG as usize] = {
-            let (mut masks, mut length) = ([0; LONG as usize], 0);
+        // For each length, the bits of the content, and the tag.
+        const SHORT: [[u128; 2]; LONG as usize] = {
+            let (mut masks, mut length) = ([[0; 2]; LONG as usize], 0);
             while length < masks.len() {
-                masks[length] = (1 << (8 * length)) - 1;
+                masks[length] = [(1 << (8 * length)) - 1, (length as u128) << (64 + TAG_SHIFT)];
                 length += 1;
             }
             masks
         };
         let (data, mut has_long) = (strings.value_data(), false);
-        for (key, ends) in keys.zip(strings.value_offsets().windows(2)) {
-            let (start, length) = (ends[0] as usize, (ends[1] - ends[0]) as usize);
-            let (content, tag) = match (MASKS.get(length), data[start..].first_chunk()) {
-                (Some(mask), Some(&window)) => (u128::from_le_bytes(window) & mask, length as u64),
-                (Some(_), None) => (
-                    data[start..][..length].iter().rev().fold(0, |all, &byte| all << 8 | u128::from(byte)),
-                    length as u64,
-                ),
-                (None, _) => {
-                    has_long = true;
-                    (u128::from(self.strings.hash_one(&data[start..][..length])) | (length as u128) << 64, LONG)
+        let offsets = strings.value_offsets();
+        for (key, (&start, &end)) in keys.zip(offsets.iter().zip(&offsets[1..])) {
+            let (start, length) = (start as u32 as usize, end.wrapping_sub(start) as u32 as usize);
+            let mut put = |packed: u128| (key[0], key[1]) = (packed as u64, (packed >> 64) as u64);
+            match (SHORT.get(length), data.get(start..start + 16).and_then(<[u8]>::first_chunk)) {
+                (Some([mask, tag]), Some(&window)) => put(u128::from_le_bytes(window) & mask | tag),
+                _ => {
+                    has_long |= length >= SHORT.len();
+                    self.pack_string(&data[start..][..length], key);
                 }
-            };
-            (key[0], key[1]) = (content as u64, (content >> 64) as u64 | tag << TAG_SHIFT);
+            }
         }
         has_long
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn pack_string(&self, string: &[u8], key: &mut [u64]) {
+        let (content, tag) = match string.len() as u64 {
+            length @ ..LONG => (string.iter().rev().fold(0, |all, &byte| all << 8 | u128::from(byte)), length),
+            length => (u128::from(self.strings.hash_one(string)) | u128::from(length) << 64, LONG),
+        };
+        (key[0], key[1]) = (content as u64, (content >> 64) as u64 | tag << TAG_SHIFT);
     }
 
     /// Replaces whatever lay under each NULL.

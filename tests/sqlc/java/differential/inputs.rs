@@ -30,6 +30,9 @@ const DOUBLES: &str = "0.0|-0.0|1.0|-1.0|2.0|0.5|-0.5|1.5|2.5|-2.5|0.1|0.125|1.0
 const TEXTS: &str = "NULL||a|A|b|ab|abc|aXbXc|Hello, World|  padded\t|a,b,,c,,|,a|13812345678|x1y22z333|null|\
     line\nbreak|$1|\\|é|ÿµ|Straße|İıſ|ΟΔΟΣ Σ|ǅŉ\u{2c2f}|中|中文字符|\u{3000}你好，世界\u{3000}|😀|😁|a😀b|😀😀中|𐐀𐐨|\u{e000}|\u{e001}|\
     a\u{e000}|\u{e001}b|\u{e001}\u{e000}|\u{ffff}|The quick brown fox jumps over the lazy dog, and then over a cat, 42 times|\
+    one,two,three,four,five,six,seven,eight,nine,ten,eleven,twelve,|,two,three,four,five,six,seven,eight,nine,ten,eleven,twelve,plus|\
+    to be,or not to be,that is the question,whether it is nobler in the mind to suffer the slings and arrows of outrageous fortune,o|\
+    to be,or not to be,that is the question,whether it is nobler in the mind to suffer the slings and arrows of outrageous fortune,or to|\
     很长的一段中文，用来超过不建索引的长度😀，其中还有 ASCII 和 123，以及\u{e000}半个字符。";
 const NUMERALS: &str = "NULL||-|+|0|-0|+7|007|12|-128|128|32768|2147483647|2147483648|-2147483648|4294967295|\
     9223372036854775807|-9223372036854775808|9223372036854775808|ff|Zz|0x1F|#1f|1.5|-.5|5.|.|1.2.3|1e3|1E-400|1e|1e+|e5|\
@@ -112,6 +115,12 @@ impl Table {
         let (spelled, names) = (spelled.collect::<Vec<_>>().join(", "), COLUMNS.map(|column| column.name).join(", "));
         let batches = session().execute(&format!("SELECT * FROM (VALUES {spelled}) AS v({names})")).unwrap();
         Self { batch: batches.into_iter().next().unwrap(), rows }
+    }
+
+    /// The rows in which `s` and `t` are ASCII.
+    pub fn ascii_rows(&self) -> Vec<usize> {
+        let is_plain = |(column, value): (&Column, &str)| value.is_ascii() || !["s", "t"].contains(&column.name);
+        (0..self.rows.len()).filter(|&row| COLUMNS.iter().zip(self.rows[row]).all(is_plain)).collect()
     }
 
     pub fn literal(&self, row: usize, column: usize) -> String {

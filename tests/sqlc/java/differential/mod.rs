@@ -1,6 +1,6 @@
 //! Java methods must give the same values and exceptions through sqlc as on JDK 17.
 //!
-//! The methods are the lines of `expressions.txt`, and random ones. A seed draws the rows and the random methods, and
+//! The methods are the lines of `expressions.txt` and `shortcuts.txt`, and random ones. A seed draws the rows and the random methods, and
 //! takes one run of `javac` and one of `java`. `SEEDS=0..100` tries more seeds, and `ONLY=text` only the methods whose
 //! source holds that text.
 
@@ -13,9 +13,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::process::Command;
 
+use arrow_select::take::take_record_batch;
 use fastrand::Rng;
 use inputs::{COLUMNS, Table};
-use sqlc::arrow_array::RecordBatch;
+use sqlc::arrow_array::{RecordBatch, UInt32Array};
 use sqlc::{ErrorKind, Query, Session};
 
 use super::{Build, output_of};
@@ -102,7 +103,8 @@ fn alternatives(line: &str) -> Vec<String> {
 }
 
 fn listed_cases() -> Vec<Case> {
-    let lines = include_str!("expressions.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = [include_str!("expressions.txt"), include_str!("shortcuts.txt")].into_iter().flat_map(str::lines);
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
     let case = |line: String| {
         let text = line.trim_start_matches("~ ");
         let body = if text.starts_with('{') { text.to_owned() } else { format!("{{ return {text}; }}") };
@@ -140,16 +142,25 @@ fn compare(
     expected: &[&str],
     literal_row: Option<usize>,
 ) -> Result<(), String> {
-    let run = |argument: &dyn Fn(usize) -> String, batch: &RecordBatch| {
+    let by_name = |column: usize| COLUMNS[column].name.to_owned();
+    let run = |session: &Session, argument: &dyn Fn(usize) -> String, batch: &RecordBatch| {
         let arguments: Vec<_> = case.columns().into_iter().map(argument).collect();
         let query = session.prepare(&format!("SELECT {name}({}) FROM t", arguments.join(", ")));
         query.map(|query| outcomes(&query, batch)).map_err(|error| error.message().to_owned())
     };
-    let mut all: Vec<_> = run(&|column| COLUMNS[column].name.into(), &table.batch)?.into_iter().enumerate().collect();
+    let mut all: Vec<_> = run(session, &by_name, &table.batch)?.into_iter().enumerate().collect();
     if let Some(row) = literal_row.filter(|_| case.members.is_empty()) {
         // The first argument stays a column, so that the call as a whole isn't folded.
         let literal = |column| if column == 0 { COLUMNS[0].name.into() } else { table.literal(row, column) };
-        all.extend(run(&literal, &table.batch.slice(row, 1))?.into_iter().map(|outcome| (row, outcome)));
+        all.extend(run(session, &literal, &table.batch.slice(row, 1))?.into_iter().map(|outcome| (row, outcome)));
+    }
+    if case.mentions("s") && case.members.is_empty() {
+        // A few batches of ASCII get code of their own.
+        let (plain, mut in_pairs) = (table.ascii_rows(), session.clone());
+        in_pairs.set("sqlc.batch-size", "2").unwrap();
+        let batch =
+            take_record_batch(&table.batch, &plain.iter().map(|&row| row as u32).collect::<UInt32Array>()).unwrap();
+        all.extend(plain.into_iter().zip(run(&in_pairs, &by_name, &batch)?));
     }
     let wrong = all.iter().filter(|(row, actual)| !case.agrees(expected[*row], actual));
     let faults = wrong.take(3).map(|(row, actual)| {

@@ -1,8 +1,15 @@
 //! Numbers keys in the order in which they first appear, and keeps a payload beside each.
 
+mod guess;
+mod recent;
+#[cfg(test)]
+mod tests;
+
+use guess::{Doubtful, STRETCH};
+use recent::Recent;
+
 use super::Keys;
 use super::words::zeros;
-use crate::abi::prefetch;
 use crate::execution::Reservation;
 use crate::{Error, Result};
 
@@ -11,12 +18,8 @@ pub(crate) const MISSING: u32 = u32::MAX;
 const MAX_KEYS: usize = 1 << 31;
 /// Up to this size, the room for entries grows in large steps.
 const LARGE_WORDS: usize = 1 << 20;
-/// A table of fewer bytes stays in the cache, and gains nothing from prefetching.
-const CACHED_BYTES: usize = 512 << 10;
 /// Up to this many buckets, a table is kept so empty that a probe seldom needs a second one.
 const SPARSE_BUCKETS: usize = 1 << 14;
-/// How many rows ahead an entry is fetched. Its bucket is fetched twice as far ahead.
-const AHEAD: usize = 16;
 
 pub(crate) struct KeyTable {
     /// Zero, or the upper half of a hash above one more than a key's number. Probing is linear.
@@ -35,6 +38,7 @@ pub(crate) struct KeyTable {
     /// The numbers of keys that have been removed, and the bytes of their long strings.
     free: Vec<u32>,
     garbage: usize,
+    recent: Recent,
     memory: Reservation,
 }
 
@@ -54,8 +58,8 @@ macro_rules! by_width {
 impl KeyTable {
     pub fn new(width: usize, payload_words: usize, memory: Reservation) -> Self {
         let (buckets, entries, stride) = (vec![0; 64], Vec::new(), width + payload_words);
-        let (long, long_starts, free) = Default::default();
-        Self { buckets, shift: 58, entries, width, stride, len: 0, long, long_starts, free, garbage: 0, memory }
+        let (long, long_starts, free, recent) = Default::default();
+        Self { buckets, shift: 58, entries, width, stride, len: 0, long, long_starts, free, garbage: 0, recent, memory }
     }
 
     /// How many numbers it has given out.
@@ -108,6 +112,7 @@ impl KeyTable {
         }
         self.buckets[hole] = 0;
         self.free.push(id);
+        self.recent.forget(&self.entries[id as usize * self.stride..][..self.width]);
         self.garbage += long_bytes(self.key(id as usize));
         if self.garbage > self.long.len() / 2 + self.buckets.len() {
             let old = std::mem::take(&mut self.long);
@@ -126,29 +131,27 @@ impl KeyTable {
         self.buckets.fill(0);
         self.long.clear();
         self.long_starts.clear();
+        self.recent.clear();
         self.len = 0;
     }
 
     /// Frees the buckets. Keys and payloads can still be read by number.
     pub fn seal(&mut self) -> Result<()> {
         self.buckets = Vec::new();
+        self.recent.clear();
         self.account(0)
     }
 
-    /// Sets `ids` to the number of each of these rows' keys, which get the next ones if they are new.
+    /// Sets `ids` to the numbers of the keys of these ascending rows, which get the next ones if they are new.
     pub fn insert(&mut self, keys: &Keys, rows: &[u32], ids: &mut Vec<u32>) -> Result<()> {
         ids.resize(rows.len(), MISSING);
-        let mut done = 0;
-        while done < rows.len() {
-            self.make_room()?;
-            done += by_width!(self.insert_while_there_is_room(keys, &rows[done..], &mut ids[done..]));
-        }
+        by_width!(self.insert_all(keys, rows, ids))?;
         self.account(0)
     }
 
     /// Sets `ids` to the number of each row's key, or to [`MISSING`].
     pub fn find(&self, keys: &Keys, ids: &mut Vec<u32>) {
-        ids.resize(keys.hashes.len(), MISSING);
+        ids.resize(keys.rows, MISSING);
         by_width!(self.find_all(keys, ids));
     }
 
@@ -174,12 +177,20 @@ impl KeyTable {
             self.account(2 * self.buckets.len())?;
             let (mut buckets, shift) = (zeros(2 * self.buckets.len()), self.shift - 1);
             let last = buckets.len() - 1;
-            for &bucket in self.buckets.iter().filter(|&&bucket| bucket != 0) {
-                let mut at = (bucket >> shift) as usize;
-                while buckets[at] != 0 {
-                    at = (at + 1) & last;
+            // Whether a bucket is taken can't be predicted, so those that are get listed without a branch.
+            let mut taken = [0; STRETCH];
+            for stretch in self.buckets.chunks(STRETCH) {
+                let count = stretch.iter().fold(0, |count, &bucket| {
+                    taken[count % STRETCH] = bucket;
+                    count + usize::from(bucket != 0)
+                });
+                for &bucket in &taken[..count] {
+                    let mut at = (bucket >> shift) as usize;
+                    while buckets[at] != 0 {
+                        at = (at + 1) & last;
+                    }
+                    buckets[at] = bucket;
                 }
-                buckets[at] = bucket;
             }
             (self.buckets, self.shift) = (buckets, shift);
         }
@@ -191,77 +202,94 @@ impl KeyTable {
         self.memory.resize(words * size_of::<u64>() + self.long.capacity())
     }
 
-    fn is_large(&self) -> bool {
-        (self.buckets.len() + self.len * self.stride) * size_of::<u64>() > CACHED_BYTES
-    }
-
-    /// Says how many rows it has done.
-    fn insert_while_there_is_room<const WIDTH: usize>(&mut self, keys: &Keys, rows: &[u32], ids: &mut [u32]) -> usize {
-        let (capacity, is_large, width) =
-            (self.capacity(), self.is_large(), if WIDTH == 0 { self.width } else { WIDTH });
-        for (at, (&row, id)) in rows.iter().zip(ids).enumerate() {
-            if is_large && let Some(&far) = rows.get(at + 2 * AHEAD) {
-                self.fetch(keys.hashes[far as usize], keys.hashes[rows[at + AHEAD] as usize]);
-            }
-            let row = row as usize;
-            *id = match self.probe::<WIDTH>(keys, row) {
-                Ok(id) => id,
-                Err(_) if self.len == capacity => return at,
-                Err(bucket) => {
-                    let key = &keys.words[row * width..][..width];
-                    let id = self.free.pop().map_or(self.len, |id| id as usize);
-                    self.entries[id * self.stride..][..width].copy_from_slice(key);
-                    if WIDTH != 1 && keys.may_be_long(key) {
-                        self.long_starts.resize(self.long_starts.len().max(id + 1), 0);
-                        self.long_starts[id] = self.long.len();
-                        keys.long_strings(row, key).for_each(|string| self.long.extend_from_slice(string));
-                    }
-                    self.len = self.len.max(id + 1);
-                    self.buckets[bucket] = keys.hashes[row] >> 32 << 32 | (id as u64 + 1);
-                    id as u32
+    fn insert_all<const WIDTH: usize>(&mut self, keys: &Keys, rows: &[u32], ids: &mut [u32]) -> Result<()> {
+        let (width, is_every_row, mut capacity) = (self.width::<WIDTH>(), rows.len() == keys.rows, self.capacity());
+        let mut done = 0;
+        if rows.len() >= STRETCH && is_every_row && WIDTH != 0 && self.recent.start_batch(WIDTH, keys.hasher) {
+            for misses in 0.. {
+                done += self.recent.recall::<WIDTH>(&keys.words[done * WIDTH..], &mut ids[done..]);
+                if done == rows.len() || !self.recent.bears(misses, done) {
+                    break;
                 }
-            };
+                let key = &keys.words[done * WIDTH..][..WIDTH];
+                ids[done] = self.number::<WIDTH>(keys, done, &mut capacity)?;
+                if !(keys.has_long() && Keys::may_be_long(key)) {
+                    self.recent.remember(key, ids[done]);
+                }
+                done += 1;
+            }
         }
-        rows.len()
+        let mut doubtful = Doubtful::new();
+        for (start, ids) in (done..).step_by(STRETCH).zip(ids[done..].chunks_mut(STRETCH)) {
+            if is_every_row {
+                self.guess::<WIDTH, true>(keys, keys.words[start * width..].chunks_exact(width), ids, &mut doubtful);
+            } else {
+                let words = rows[start..].iter().map(|&row| &keys.words[row as usize * width..][..width]);
+                self.guess::<WIDTH, true>(keys, words, ids, &mut doubtful);
+            }
+            for at in doubtful.places() {
+                ids[at] = self.number::<WIDTH>(keys, rows[start + at] as usize, &mut capacity)?;
+            }
+        }
+        Ok(())
     }
 
     fn find_all<const WIDTH: usize>(&self, keys: &Keys, ids: &mut [u32]) {
-        let is_large = self.is_large();
-        for (row, id) in ids.iter_mut().enumerate() {
-            if is_large && let Some(&far) = keys.hashes.get(row + 2 * AHEAD) {
-                self.fetch(far, keys.hashes[row + AHEAD]);
-            }
-            *id = self.probe::<WIDTH>(keys, row).unwrap_or(MISSING);
+        let (width, mut doubtful) = (self.width::<WIDTH>(), Doubtful::new());
+        for (start, ids) in (0..).step_by(STRETCH).zip(ids.chunks_mut(STRETCH)) {
+            self.guess::<WIDTH, false>(keys, keys.words[start * width..].chunks_exact(width), ids, &mut doubtful);
+            doubtful.places().for_each(|at| ids[at] = self.probe::<WIDTH>(keys, start + at).unwrap_or(MISSING));
         }
     }
 
-    /// Fetches the bucket of one hash, and the likely entry of another, whose bucket should have arrived.
     #[inline(always)]
-    fn fetch(&self, far: u64, near: u64) {
-        prefetch(self.buckets.as_ptr().wrapping_add((far >> self.shift) as usize));
-        let at = (near >> self.shift) as usize;
-        let (first, second) = (self.buckets[at], self.buckets[(at + 1) & (self.buckets.len() - 1)]);
-        let bucket = std::hint::select_unpredictable((first ^ near) >> 32 == 0, first, second);
-        let entry = self.entries.as_ptr().wrapping_add(bucket as u32 as usize * self.stride);
-        prefetch(entry.wrapping_sub(self.stride));
-        prefetch(entry.wrapping_sub(1));
+    fn width<const WIDTH: usize>(&self) -> usize {
+        if WIDTH == 0 { self.width } else { WIDTH }
     }
 
-    /// The key's number, or the empty bucket where it belongs.
+    /// The number of a row's key, which is added if it is new. `capacity` is kept at [`KeyTable::capacity`].
     #[inline(always)]
-    fn probe<const WIDTH: usize>(&self, keys: &Keys, row: usize) -> Result<u32, usize> {
-        let width = if WIDTH == 0 { self.width } else { WIDTH };
-        let (hash, key) = (keys.hashes[row], &keys.words[row * width..][..width]);
+    fn number<const WIDTH: usize>(&mut self, keys: &Keys, row: usize, capacity: &mut usize) -> Result<u32> {
+        loop {
+            match self.probe::<WIDTH>(keys, row) {
+                Ok(id) => return Ok(id),
+                Err(vacancy) if self.len < *capacity => return Ok(self.add::<WIDTH>(keys, row, vacancy)),
+                Err(_) => *capacity = self.make_room().map(|()| self.capacity())?,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add<const WIDTH: usize>(&mut self, keys: &Keys, row: usize, (bucket, hash): (usize, u64)) -> u32 {
+        let width = self.width::<WIDTH>();
+        let (key, id) = (&keys.words[row * width..][..width], self.free.pop().map_or(self.len, |id| id as usize));
+        self.entries[id * self.stride..][..width].copy_from_slice(key);
+        if WIDTH != 1 && keys.has_long() && Keys::may_be_long(key) {
+            self.long_starts.resize(self.long_starts.len().max(id + 1), 0);
+            self.long_starts[id] = self.long.len();
+            keys.long_strings(row, key).for_each(|string| self.long.extend_from_slice(string));
+        }
+        self.len = self.len.max(id + 1);
+        self.buckets[bucket] = hash >> 32 << 32 | (id as u64 + 1);
+        id as u32
+    }
+
+    /// The key's number, or the empty bucket where it belongs, and its hash.
+    #[inline(always)]
+    fn probe<const WIDTH: usize>(&self, keys: &Keys, row: usize) -> Result<u32, (usize, u64)> {
+        let width = self.width::<WIDTH>();
+        let key = &keys.words[row * width..][..width];
+        let (hash, may_be_long) = (keys.hasher.hash(key), || WIDTH != 1 && keys.has_long() && Keys::may_be_long(key));
         let mut at = (hash >> self.shift) as usize;
         loop {
             let bucket = self.buckets[at];
             if bucket == 0 {
-                return Err(at);
+                return Err((at, hash));
             }
             let id = bucket as u32 as usize - 1;
             if (bucket ^ hash) >> 32 == 0
                 && self.entries[id * self.stride..][..width].iter().zip(key).fold(0, |all, (a, b)| all | a ^ b) == 0
-                && (WIDTH == 1 || !keys.may_be_long(key) || self.has_long_strings_of(id, keys.long_strings(row, key)))
+                && (!may_be_long() || self.has_long_strings_of(id, keys.long_strings(row, key)))
             {
                 return Ok(id as u32);
             }

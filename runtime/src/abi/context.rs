@@ -10,6 +10,7 @@ use bumpalo::Bump;
 use super::{Bytes, PADDING, Text};
 use crate::execution::{Canceller, past_limit};
 use crate::nested::{Packer, View};
+use crate::regex::Survey;
 use crate::{Error, Instant, Result};
 
 /// The longest string that a function may build.
@@ -42,8 +43,8 @@ pub struct Context {
     scratch: Bump,
     /// See [`Context::index`].
     indexes: RefCell<Indexes>,
-    /// See [`Context::as_text`]: each long string that is UTF-8, and whether it is ASCII.
-    texts: RefCell<HashMap<(usize, usize), bool>>,
+    /// See [`Context::as_text`]: each long string that is UTF-8.
+    texts: RefCell<HashMap<(usize, usize), Survey>>,
     lent: Cell<Option<Box<Context>>>,
     buffer: Cell<String>,
     packer: RefCell<Packer>,
@@ -172,23 +173,23 @@ impl Context {
         index.clone()
     }
 
-    /// The string as text, if it is UTF-8, and whether it is ASCII. A long one is read once per row, however often a
-    /// loop searches it.
+    /// The string as text, if it is UTF-8. A long one is read once per row, however often a loop searches it, and comes
+    /// with what that has found.
     #[inline]
-    pub fn as_text<'a>(&self, string: Bytes<'a>) -> Option<(&'a str, bool)> {
+    pub fn as_text<'a>(&self, string: Bytes<'a>) -> Option<(&'a str, Option<Survey>)> {
         const SHORT: usize = 1024;
-        let read = || str::from_utf8(string.as_slice()).ok().map(|text| (text, text.is_ascii()));
+        let read = || str::from_utf8(string.as_slice()).ok();
         if string.len() <= SHORT {
-            return read();
+            return Some((read()?, None));
         }
         let (mut texts, key) = (self.texts.borrow_mut(), (string.as_ptr().addr(), string.len()));
-        if let Some(&is_ascii) = texts.get(&key) {
+        if let Some(&survey) = texts.get(&key) {
             // SAFETY: these bytes were found to be UTF-8 in this row, and no string changes or is freed within a row.
-            return Some((unsafe { str::from_utf8_unchecked(string.as_slice()) }, is_ascii));
+            return Some((unsafe { str::from_utf8_unchecked(string.as_slice()) }, Some(survey)));
         }
         // This has the row end in `reset_scratch`, since the next may have another string at the same address.
         self.scratch_bytes.set(self.scratch_bytes.get().max(SCRATCH_RESET_BYTES));
-        read().inspect(|&(_, is_ascii)| _ = texts.insert(key, is_ascii))
+        read().map(|text| (text, Some(*texts.entry(key).or_insert(Survey::of(text)))))
     }
 
     /// When the run began.

@@ -16,6 +16,23 @@ pub(super) enum Text {
     Any,
 }
 
+/// What is known of a long text, so that each search of it needn't read it all.
+#[derive(Clone, Copy, Debug)]
+pub struct Survey {
+    /// Whether each character is one byte.
+    pub is_ascii: bool,
+    has_terminator: bool,
+}
+
+impl Survey {
+    pub(crate) fn of(text: &str) -> Self {
+        let is_ascii = text.is_ascii();
+        // Looking for each by itself takes a vector at a time.
+        let has_terminator = TERMINATORS.iter().any(|&c| (c.is_ascii() || !is_ascii) && text.contains(c));
+        Self { is_ascii, has_terminator }
+    }
+}
+
 /// What a pattern's plain spelling assumes of the text.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shortcuts {
@@ -35,10 +52,11 @@ impl Shortcuts {
         }
     }
 
-    pub fn classify(self, text: &str) -> Text {
+    pub fn classify(self, text: &str, survey: Option<Survey>) -> Text {
         let is_broken = (self.no_final_terminator && text.ends_with(TERMINATORS))
-            || (self.one_line && (text.is_empty() || text.contains(TERMINATORS)))
-            || (self.ascii && !text.is_ascii());
+            || (self.one_line
+                && (text.is_empty() || survey.map_or_else(|| text.contains(TERMINATORS), |own| own.has_terminator)))
+            || (self.ascii && !survey.map_or_else(|| text.is_ascii(), |own| own.is_ascii));
         if is_broken { Text::Any } else { Text::Plain }
     }
 }

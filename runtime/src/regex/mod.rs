@@ -20,6 +20,7 @@ mod tree;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+pub use emit::Survey;
 use emit::{Shortcuts, Text};
 use exactness::Doubt;
 use regex_automata::{Input, meta};
@@ -31,8 +32,10 @@ use tree::Node;
 pub use crate::text::BadPattern;
 use crate::{Error, Result};
 
-/// How often one search may backtrack: a fraction of a second's work.
-const BACKTRACK_LIMIT: usize = 10_000_000;
+/// How often one search may backtrack, in a text of up to so many bytes. The first is a fraction of a second's work. Each
+/// position at which no match starts counts as once, so a longer text needs more.
+const BACKTRACK_LIMITS: [(usize, usize); 3] =
+    [(10_000_000, 1 << 20), (160_000_000, 16 << 20), (2_560_000_000, usize::MAX)];
 
 /// Groups with lower numbers are found without allocating, where the pattern allows.
 const QUICK_GROUPS: usize = 16;
@@ -61,11 +64,14 @@ pub struct Regex {
     runs: Option<Runs>,
     doubt: Option<Doubt>,
     shortcuts: Shortcuts,
-    /// By [`Extent`] and by [`Text`], each compiled when first needed.
-    engines: [[OnceLock<Result<fancy_regex::Regex, BadPattern>>; 2]; 2],
+    /// By their limits, by [`Extent`] and by [`Text`].
+    engines: [[[Engine; 2]; 2]; BACKTRACK_LIMITS.len()],
     /// The automaton that `fancy-regex` hands a plain pattern to, which finds groups without allocating.
     automaton: OnceLock<Option<meta::Regex>>,
 }
+
+/// It is compiled when first needed.
+type Engine = OnceLock<Result<Box<fancy_regex::Regex>, BadPattern>>;
 
 /// How much of the text must match.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +109,7 @@ impl Regex {
         let (runs, engines, automaton) = (Runs::of(&tree), Default::default(), OnceLock::new());
         let regex = Self { tree, names, margins, runs, doubt, shortcuts, engines, automaton };
         regex.supports(Detail::Verdict)?;
-        regex.engine(Extent::Part, Text::Plain)?;
+        regex.engine(0, Extent::Part, Text::Plain)?;
         Ok(regex)
     }
 
@@ -128,22 +134,37 @@ impl Regex {
 
     /// Whether any part of the text matches: Java's `find`.
     pub(crate) fn is_match(&self, text: &str) -> Result<bool> {
-        self.engine_for(text, Extent::Part, Detail::Verdict)?.is_match(text).map_err(gave_up)
+        self.engine_for((text, None), Extent::Part, Detail::Verdict)?.is_match(text).map_err(gave_up)
     }
 
     /// Whether the whole text matches: Java's `matches`.
     pub fn matches(&self, text: &str) -> Result<bool> {
-        self.engine_for(text, Extent::Whole, Detail::Verdict)?.is_match(text).map_err(gave_up)
+        self.engine_for((text, None), Extent::Whole, Detail::Verdict)?.is_match(text).map_err(gave_up)
     }
 
     /// The first match that begins at or after `start`. Anchors and look-behinds still see the text before it.
     pub fn find_at(&self, text: &str, start: usize) -> Result<Option<Range<usize>>> {
-        find(self.engine_for(text, Extent::Part, Detail::Span)?, text, start)
+        self.find_surveyed(text, None, start)
+    }
+
+    /// [`find_at`](Self::find_at), for one of many searches of a text.
+    pub fn find_surveyed(&self, text: &str, survey: Option<Survey>, start: usize) -> Result<Option<Range<usize>>> {
+        find(self.engine_for((text, survey), Extent::Part, Detail::Span)?, text, start)
     }
 
     /// The groups of the match that [`find_at`](Self::find_at) finds. Unlike that, this allocates.
     pub fn captures_at<'t>(&self, text: &'t str, start: usize) -> Result<Option<Captures<'t>>> {
-        captures(self.engine_for(text, Extent::Part, Detail::Groups)?, text, start)
+        self.captures_surveyed(text, None, start)
+    }
+
+    /// [`captures_at`](Self::captures_at), for one of many searches of a text.
+    pub fn captures_surveyed<'t>(
+        &self,
+        text: &'t str,
+        survey: Option<Survey>,
+        start: usize,
+    ) -> Result<Option<Captures<'t>>> {
+        captures(self.engine_for((text, survey), Extent::Part, Detail::Groups)?, text, start)
     }
 
     /// Where one group of the first match is, if it took part. Group 0 needs only [`Detail::Span`].
@@ -175,7 +196,7 @@ impl Regex {
         }
         let mut slots = [None; 2 * QUICK_GROUPS];
         if group < QUICK_GROUPS
-            && self.shortcuts.classify(text) == Text::Plain
+            && self.shortcuts.classify(text, None) == Text::Plain
             && let Some(automaton) =
                 self.automaton.get_or_init(|| meta::Regex::new(&emit::emit(&self.tree, Text::Plain)).ok())
         {
@@ -189,12 +210,12 @@ impl Regex {
 
     /// The groups, if the whole text matches.
     pub fn whole_captures<'t>(&self, text: &'t str) -> Result<Option<Captures<'t>>> {
-        captures(self.engine_for(text, Extent::Whole, Detail::Groups)?, text, 0)
+        captures(self.engine_for((text, None), Extent::Whole, Detail::Groups)?, text, 0)
     }
 
     /// The matches of repeated `find`s. As in Java, an empty match may directly follow another match.
     pub(crate) fn find_iter(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
-        let mut next = Some((self.engine_for(text, Extent::Part, Detail::Span), 0));
+        let mut next = Some((self.engine_for((text, None), Extent::Part, Detail::Span), 0));
         std::iter::from_fn(move || {
             let (engine, start) = next.take()?;
             let found = engine.clone().and_then(|engine| find(engine, text, start)).transpose()?;
@@ -203,22 +224,30 @@ impl Regex {
         })
     }
 
-    fn engine_for(&self, text: &str, extent: Extent, detail: Detail) -> Result<&fancy_regex::Regex> {
+    fn engine_for(
+        &self,
+        (text, survey): (&str, Option<Survey>),
+        extent: Extent,
+        detail: Detail,
+    ) -> Result<&fancy_regex::Regex> {
         self.supports(detail)?;
-        Ok(self.engine(extent, self.shortcuts.classify(text))?)
+        let limit = BACKTRACK_LIMITS.iter().take_while(|&&(_, longest)| text.len() > longest).count();
+        Ok(self.engine(limit, extent, self.shortcuts.classify(text, survey))?)
     }
 
-    fn engine(&self, extent: Extent, text: Text) -> Result<&fancy_regex::Regex, BadPattern> {
+    fn engine(&self, limit: usize, extent: Extent, text: Text) -> Result<&fancy_regex::Regex, BadPattern> {
         let compile = || {
             let pattern = emit::emit(&self.tree, text);
             let pattern = if extent == Extent::Whole { format!(r"\A(?:{pattern})\z") } else { pattern };
             let built = fancy_regex::RegexBuilder::new(&pattern)
-                .backtrack_limit(BACKTRACK_LIMIT)
+                .backtrack_limit(BACKTRACK_LIMITS[limit].0)
                 .backref_fold(Some(|c| c.to_ascii_lowercase()))
                 .build();
-            built.or_else(|error| BadPattern::declined(format!("it is too large or too intricate ({error})")))
+            built
+                .map(Box::new)
+                .or_else(|error| BadPattern::declined(format!("it is too large or too intricate ({error})")))
         };
-        self.engines[extent as usize][text as usize].get_or_init(compile).as_ref().map_err(Clone::clone)
+        self.engines[limit][extent as usize][text as usize].get_or_init(compile).as_deref().map_err(Clone::clone)
     }
 }
 

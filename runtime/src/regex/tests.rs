@@ -124,6 +124,12 @@ fn endless_backtracking_is_an_error() {
 }
 
 #[test]
+fn the_positions_of_a_long_text_are_not_endless_backtracking() {
+    let text = "a".repeat(super::BACKTRACK_LIMITS[0].0 + 9) + "cd";
+    assert_eq!(Regex::new("(?<=c)d").unwrap().find_at(&text, 0).unwrap(), Some(text.len() - 1..text.len()));
+}
+
+#[test]
 fn similar_to_follows_flink() {
     for (pattern, text, verdict) in [
         ("[a-z]+-[0-9]+-%", "order-2024-0017", true),

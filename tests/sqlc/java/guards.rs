@@ -229,7 +229,7 @@ fn a_loop_over_the_matches_in_a_long_text_reads_it_once() {
     let members = r#"
         public int eval(String s) {
             int found = 0;
-            for (java.util.regex.Matcher m = java.util.regex.Pattern.compile("1").matcher(s); m.find(); ) found++;
+            for (java.util.regex.Matcher m = java.util.regex.Pattern.compile("(?m)1|^$").matcher(s); m.find(); ) found++;
             return found;
         }"#;
     // The last two are as long as each other, and only one is ASCII.

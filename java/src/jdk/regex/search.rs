@@ -7,7 +7,7 @@ use std::rc::Rc;
 use sqlc_runtime::Result;
 use sqlc_runtime::abi::{Bytes, Context};
 use sqlc_runtime::kernels::patterns::cache::Cache;
-use sqlc_runtime::regex::{BadPattern, Detail, Regex};
+use sqlc_runtime::regex::{BadPattern, Detail, Regex, Survey};
 
 use crate::class::Class;
 use crate::jdk::kernels;
@@ -71,6 +71,7 @@ struct Search<'a> {
     regex: Rc<Regex>,
     bytes: Bytes<'a>,
     text: Cow<'a, str>,
+    survey: Option<Survey>,
     is_ascii: bool,
 }
 
@@ -81,11 +82,12 @@ impl<'a> Search<'a> {
             invalid => invalid,
         };
         let regex = compiled(pattern).map_err(with_remedy)?;
-        let (text, is_ascii) = match context.as_text(bytes) {
-            Some((text, is_ascii)) => (text.into(), is_ascii),
-            None => (searchable(pattern, bytes.as_slice()).map_err(with_remedy)?, false),
+        let (text, survey) = match context.as_text(bytes) {
+            Some((text, survey)) => (text.into(), survey),
+            None => (searchable(pattern, bytes.as_slice()).map_err(with_remedy)?, None),
         };
-        Ok(Self { context, regex, bytes, text, is_ascii })
+        let is_ascii = survey.map_or_else(|| bytes.is_ascii(), |survey| survey.is_ascii);
+        Ok(Self { context, regex, bytes, text, survey, is_ascii })
     }
 
     fn unit_at(&self, at: usize) -> i32 {
@@ -119,14 +121,17 @@ impl<'a> Search<'a> {
             && self.regex.group_count() > 0
             && self.regex.supports(Detail::Groups).is_ok()
         {
-            let groups =
-                if extent == WHOLE { self.regex.whole_captures(text) } else { self.regex.captures_at(text, start) }?;
+            let groups = if extent == WHOLE {
+                self.regex.whole_captures(text)
+            } else {
+                self.regex.captures_surveyed(text, self.survey, start)
+            }?;
             groups.map(|groups| (0..=self.regex.group_count()).flat_map(|group| bounds(groups.range(group))).collect())
         } else {
             let span = if extent == WHOLE {
                 self.regex.matches(text)?.then_some(0..text.len())
             } else {
-                self.regex.find_at(text, start)?
+                self.regex.find_surveyed(text, self.survey, start)?
             };
             span.map(|span| bounds(Some(span)).into_iter().collect())
         };

@@ -17,6 +17,9 @@ pub const INLINED_SIZE: usize = 250_000;
 /// The constant cells of a statement's `VALUES`, which are data and don't count towards [`INLINED_SIZE`].
 pub const VALUES_CELLS: usize = 4_000_000;
 
+/// The sum of the [`INLINED_SIZE`] of each table of a `WITH`, used or not. Each holds a copy of those that it reads.
+pub const COMMON_TABLES_SIZE: usize = 10_000_000;
+
 /// The grouping sets of one `GROUP BY`.
 pub const GROUPING_SETS: usize = 4_096;
 

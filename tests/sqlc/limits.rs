@@ -220,3 +220,9 @@ fn unnesting_does_not_copy_a_value_for_each_of_its_elements() {
         (sql, format!("{}|{}", 7 * (count + 1), count + 1))
     });
 }
+
+#[test]
+fn tables_of_with_count_also_if_nothing_uses_them() {
+    let large = format!("WITH large AS (SELECT x IN ({}) FROM t)", list(20_000, ", ", |n| n.to_string()));
+    assert_refused(&format!("{large}, {} TABLE t", list(600, ", ", |n| format!("w{n} AS (TABLE large)"))), TOO_LARGE);
+}

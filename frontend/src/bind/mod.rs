@@ -80,6 +80,8 @@ pub struct Binder<'a> {
     surroundings: Rc<lookup::Surroundings>,
     /// The tables of the enclosing `WITH` clauses.
     common_tables: query::CommonTables,
+    /// See [`limits::COMMON_TABLES_SIZE`].
+    common_tables_size: usize,
     /// The scopes around the subquery being bound, innermost last.
     enclosing: Vec<scope::Enclosing>,
     /// Whether the call being bound is that of a table aggregate in a window.
@@ -112,6 +114,7 @@ impl<'a> Binder<'a> {
             asked: FxHashMap::default(),
             surroundings: Rc::default(),
             common_tables: query::CommonTables::default(),
+            common_tables_size: 0,
             enclosing: Vec::new(),
             is_for_window: false,
             spent: Spent::default(),

@@ -97,6 +97,13 @@ impl Binder<'_> {
             let Spent { size, cells, depth, deepest } = self.spent;
             let cost =
                 Spent { size: size - before.size, cells: cells - before.cells, depth: 0, deepest: deepest - depth };
+            self.common_tables_size += cost.size;
+            if self.common_tables_size > limits::COMMON_TABLES_SIZE {
+                let limit = limits::COMMON_TABLES_SIZE;
+                return Err(Error::sql(format!(
+                    "together, the tables of WITH are larger than the limit of {limit} operations"
+                )));
+            }
             // Only its uses count, so that a chain of tables costs what its last one does.
             self.spent = Spent { size: before.size + 1, deepest: deepest.max(before.deepest), ..before };
             self.common_tables.add(&table.alias.name.value, CommonTable { plan, cost, level: self.enclosing.len() });

@@ -131,9 +131,13 @@ impl Run {
         while self.parts.len() > 1 {
             let pairs = (0..if by_size { self.parts.len() } else { 1 })
                 .flat_map(|a| (a + 1..self.parts.len()).map(move |b| (a, b)));
-            let costs = pairs.map(|(a, b)| (cost(&self.parts[a], &self.parts[b], &waiting), a, b));
-            let order = |(is_product, rows): &(bool, f64)| (*is_product, if by_size { rows.to_bits() } else { 0 });
-            let ((_, rows), a, b) = costs.min_by_key(|(cost, ..)| order(cost)).expect("there are two parts");
+            let mut costs = pairs.map(|(a, b)| (cost(&self.parts[a], &self.parts[b], &waiting), a, b));
+            let best = if by_size {
+                costs.min_by_key(|((is_product, rows), ..)| (*is_product, rows.to_bits()))
+            } else {
+                costs.clone().find(|((is_product, _), ..)| !is_product).or_else(|| costs.next())
+            };
+            let ((_, rows), a, b) = best.expect("there are two parts");
             is_reordered |= (a, b) != (0, 1);
             let (right, left) = (self.parts.remove(b), self.parts.remove(a));
             self.parts.insert(a, left.join(right, rows, &mut waiting));

@@ -213,6 +213,7 @@ impl<'a> Cutter<'a> {
             read: lowered.read.clone(),
             code: None,
             ascii_versions: crate::ascii::versions(&lowered),
+            stack_bytes: lowered.stack_bytes(),
             drops_rows: lowered.drops_rows || has_lateral,
             expands: lowered.expands || has_lateral,
             outputs: lowered.outputs.clone(),

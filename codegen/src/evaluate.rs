@@ -5,7 +5,7 @@ use sqlc_frontend::{Evaluator, Expr, Plan, Settings};
 use sqlc_ir::{Op, Repr, Routine};
 use sqlc_runtime::abi::{Bytes, Slot};
 use sqlc_runtime::execution::Execution;
-use sqlc_runtime::{Column, Type, Value, layout};
+use sqlc_runtime::{Column, Value, layout};
 
 /// What a condition may cost to count as cheap, in simple instructions.
 const CHEAP: u32 = 64;
@@ -65,33 +65,34 @@ impl Evaluator for Compiler<'_> {
         if condition.calls_in_batches {
             return false;
         }
-        let (mut lowerer, row) = self.lowerer_for(condition);
-        let holds = lowerer.holds(condition, &row);
+        let (mut lowerer, row, condition) = self.lowerer_for(condition);
+        let holds = lowerer.holds(&condition, &row);
         lowerer.builder.is_reachable() && lowerer.builder.as_bool(holds) == Some(false)
     }
 }
 
 impl Compiler<'_> {
-    /// A lowerer, and a row with the columns that the expression reads.
-    fn lowerer_for(&self, expr: &Expr) -> (Lowerer<'_>, Row) {
-        let mut columns = Vec::new();
+    /// A lowerer, a row of only the columns that the expression reads, and the expression over that row.
+    fn lowerer_for(&self, expr: &Expr) -> (Lowerer<'_>, Row, Expr) {
+        let (mut columns, mut places) = (Vec::new(), rustc_hash::FxHashMap::default());
         expr.visit(&mut |node| {
-            if let Some(index) = node.as_column() {
-                columns.resize(columns.len().max(index + 1), Column::new("", Type::Null, true));
-                columns[index] = Column::new("", node.ty, true);
+            if let Some(index) = node.as_column()
+                && *places.entry(index).or_insert(columns.len()) == columns.len()
+            {
+                columns.push(Column::new("", node.ty, true));
             }
         });
         let mut lowerer = Lowerer::new(self.0);
         let row = lowerer.input_row(&columns);
-        (lowerer, row)
+        (lowerer, row, expr.renumbered(|index| places[&index]))
     }
 
     fn routine(&self, expr: &Expr) -> Option<Routine> {
         if expr.calls_in_batches {
             return None;
         }
-        let (mut lowerer, row) = self.lowerer_for(expr);
-        let result = lowerer.value(expr, &row);
+        let (mut lowerer, row, expr) = self.lowerer_for(expr);
+        let result = lowerer.value(&expr, &row);
         lowerer.builder.emit(&[result]);
         lowerer.finish().ok().map(|lowered| sqlc_ir::optimize(lowered.routine))
     }

@@ -56,6 +56,13 @@ impl Lowered {
             shared_calls: Vec::new(),
         }
     }
+
+    /// More than its code's frame takes, were every value parked, spilled and passed in a slot.
+    pub fn stack_bytes(&self) -> usize {
+        let gate = self.gate.as_ref().map_or(0, |gate| gate.routine.value_count());
+        128 * (self.routine.value_count() + gate + self.outputs.len())
+    }
+
     pub fn needs_code(&self) -> bool {
         let does_more = |value: Val| self.routine[value].op != Op::Emit || !self.routine[value].args.is_empty();
         self.drops_rows || self.routine.instructions().any(does_more)

@@ -226,3 +226,21 @@ fn tables_of_with_count_also_if_nothing_uses_them() {
     let large = format!("WITH large AS (SELECT x IN ({}) FROM t)", list(20_000, ", ", |n| n.to_string()));
     assert_refused(&format!("{large}, {} TABLE t", list(600, ", ", |n| format!("w{n} AS (TABLE large)"))), TOO_LARGE);
 }
+
+/// So many values are parked on the stack, and so many pieces are joined in parts.
+#[test]
+fn a_wide_row_keeps_every_value() {
+    const COUNT: usize = 200;
+    let cell = |n: usize| match n % 5 {
+        0 => (format!("x + {n}"), (1999 + n).to_string()),
+        1 => (format!("CAST(x AS STRING) || '-{n}'"), format!("1999-{n}")),
+        2 => (format!("CASE WHEN x > {n}0 THEN CAST(x AS DECIMAL(30, 1)) * {n} END"), format!("{}.0", 1999 * n)),
+        3 => (format!("NULLIF(x + {n}, x + {n}) > 0"), "NULL".to_owned()),
+        _ => (format!("CAST(x + {n} AS FLOAT)"), format!("{}.0", 1999 + n)),
+    };
+    let (items, cells) = (list(COUNT, ", ", |n| cell(n).0), list(COUNT, "|", |n| cell(n).1));
+    assert_eq!(outcome(&format!("SELECT {items} FROM t WHERE x > 1")).unwrap(), cells);
+    let pieces = list(COUNT, ", ", |n| format!("CAST(x + {n} AS STRING)"));
+    let joined = [1, 1999].map(|x| list(COUNT, ",", |n| (x + n).to_string()));
+    assert_eq!(outcome(&format!("SELECT CONCAT_WS(',', {pieces}) FROM t")).unwrap(), joined.join(" "));
+}

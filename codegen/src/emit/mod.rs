@@ -9,6 +9,7 @@ mod frame;
 mod loops;
 mod memory;
 mod output;
+mod parking;
 mod rare;
 mod scalar;
 mod strings;

@@ -9,6 +9,7 @@ use sqlc_ir::{Binary, BlockId, Comparison, Edge, Exit, Op, Repr, Routine, Storag
 use sqlc_runtime::abi::{Context, Frame, Slot};
 
 use super::frame::{FIXED, PLAIN};
+use super::parking::Parking;
 use super::{Emitter, Held, part_types};
 
 pub(super) struct Scalar<'e, 'a> {
@@ -22,12 +23,14 @@ pub(super) struct Scalar<'e, 'a> {
     /// Whether something needs the value in one piece.
     pub needed_whole: Vec<bool>,
     pub uses_scratch: bool,
+    parking: Option<Parking>,
 }
 
 impl<'e, 'a> Scalar<'e, 'a> {
     pub(super) fn new(code: &'e mut Emitter<'a>, routine: &'e Routine, row: Value) -> Self {
         let (values, needed_whole) = (vec![None; routine.value_count()], super::strings::needed_whole(routine));
-        Self { code, routine, row, values, statuses: FxHashMap::default(), needed_whole, uses_scratch: false }
+        let parking = Parking::plan(code, routine);
+        Self { code, routine, row, values, statuses: FxHashMap::default(), needed_whole, uses_scratch: false, parking }
     }
 
     /// Runs a routine of one block, and gives one of its booleans.
@@ -53,6 +56,7 @@ impl<'e, 'a> Scalar<'e, 'a> {
         for id in order {
             if id != BlockId::ENTRY {
                 self.code.builder.switch_to_block(blocks[id.index()]);
+                routine[id].params.iter().for_each(|&param| self.park(param));
             }
             routine[id].insts.iter().for_each(|&value| self.instruction(value));
             let target = |edge: &Edge| blocks[edge.block.index()];
@@ -100,7 +104,18 @@ impl<'e, 'a> Scalar<'e, 'a> {
                 let slot = Slot::from_bytes(tables.strings[index as usize].bytes());
                 Held::String { start: self.code.word(slot.low as usize), length: self.code.word(slot.high as usize) }
             }
-            _ => self.values[value.index()].unwrap_or_else(|| self.join(&inst.args)),
+            _ => match self.values[value.index()] {
+                Some(held) => {
+                    self.parking.as_ref().and_then(|own| own.load(self.code, self.routine, value)).unwrap_or(held)
+                }
+                None => self.join(&inst.args),
+            },
+        }
+    }
+
+    fn park(&mut self, value: Val) {
+        if let Some((parking, held)) = self.parking.as_ref().zip(self.values[value.index()]) {
+            parking.store(self.code, value, held);
         }
     }
 
@@ -173,6 +188,7 @@ impl<'e, 'a> Scalar<'e, 'a> {
             Op::Number(_) | Op::String(_) | Op::Object(_) | Op::BlockParameter => unreachable!("it stands in no block"),
         };
         self.values[value.index()] = Some(held);
+        self.park(value);
     }
 
     fn input(&mut self, column: usize, storage: Storage, repr: Repr) -> Held {

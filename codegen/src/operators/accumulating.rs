@@ -21,6 +21,8 @@ pub(super) struct Accumulators<'a> {
     /// That pipeline's inputs: the slot and the operator's other own, and then the arguments.
     pub inputs: Vec<Column>,
     sources: Vec<Source>,
+    /// The input that has each of them.
+    places: rustc_hash::FxHashMap<Source, usize>,
     feeder: &'a Closed,
 }
 
@@ -36,7 +38,7 @@ pub(super) struct Placed<'a> {
 }
 
 /// An [`Argument`], with only the positions of its columns.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Source {
     Column(usize),
     IsFirst(Vec<usize>, Option<usize>),
@@ -69,8 +71,16 @@ impl<'a> Accumulators<'a> {
     /// The feeder gives the `wanted` columns. `own` are the operator's inputs after the slot.
     pub fn new(calls: &'a [Expr], feeder: &'a Closed, wanted: &mut Wanted, own: &[Column]) -> Self {
         let (inputs, slot) = ([&[hidden("slot", Type::BigInt)], own].concat(), SlotLayout::default());
-        let mut all =
-            Self { owner: feeder.index, calls, placed: Vec::new(), slot, inputs, sources: Vec::new(), feeder };
+        let mut all = Self {
+            owner: feeder.index,
+            calls,
+            placed: Vec::new(),
+            slot,
+            inputs,
+            sources: Vec::new(),
+            places: Default::default(),
+            feeder,
+        };
         aggregates_in(calls).into_iter().for_each(|call| all.place(call, wanted));
         all
     }
@@ -101,8 +111,7 @@ impl<'a> Accumulators<'a> {
     }
 
     fn input(&mut self, source: Source) -> Expr {
-        let first = self.inputs.len() - self.sources.len();
-        let at = first + self.sources.iter().position(|known| *known == source).unwrap_or(self.sources.len());
+        let at = *self.places.entry(source.clone()).or_insert(self.inputs.len());
         if at == self.inputs.len() {
             self.inputs.push(match source {
                 Source::Column(at) => self.feeder.columns[at].clone(),

@@ -91,7 +91,13 @@ impl Builder {
 
     /// The strings, joined.
     pub fn concat(&mut self, pieces: &[Val]) -> Val {
-        self.op(Op::Concat, Repr::Str, pieces)
+        // All the pieces of one concatenation are held at once, so a long one is built in parts.
+        const MOST_AT_ONCE: usize = 64;
+        if pieces.len() <= MOST_AT_ONCE {
+            return self.op(Op::Concat, Repr::Str, pieces);
+        }
+        let parts: Vec<_> = pieces.chunks(MOST_AT_ONCE).map(|part| self.concat(part)).collect();
+        self.concat(&parts)
     }
 
     /// The number of code points, as an `I64`. It is harmless on any bytes, so it needs no guard and is shared.

@@ -14,6 +14,9 @@ const ARM_BUDGET: u32 = 48;
 /// What a routine may cost if that leaves it with no branch at all, and so fit for SIMD.
 const ROUTINE_BUDGET: u32 = 160;
 
+/// A longer block is no arm, and is joined to the one before it only in the end, so that it is moved once.
+const LONG_BLOCK: usize = 1024;
+
 /// Says whether anything changed.
 pub(super) fn run(routine: &mut Routine) -> bool {
     let order = routine.block_order();
@@ -29,6 +32,14 @@ pub(super) fn run(routine: &mut Routine) -> bool {
     let mut changed = false;
     for &block in order.iter().rev() {
         while converter.step(block) {
+            changed = true;
+        }
+    }
+    for &block in &order {
+        while let Exit::Jump(edge) = converter.routine[block].exit.clone()
+            && converter.predecessors[edge.block.index()] == 1
+        {
+            converter.routine[block].exit = converter.absorb(block, &edge, None);
             changed = true;
         }
     }
@@ -63,6 +74,7 @@ impl Converter<'_> {
     /// Makes one change at the end of `block`, if there is one to make.
     fn step(&mut self, block: BlockId) -> bool {
         let exit = match self.routine[block].exit.clone() {
+            Exit::Jump(edge) if self.routine[edge.block].insts.len() > LONG_BLOCK => None,
             Exit::Jump(edge) if self.predecessors[edge.block.index()] == 1 => Some(self.absorb(block, &edge, None)),
             Exit::Branch(condition, [then, otherwise]) if then.block == otherwise.block => {
                 Some(Exit::Jump(self.join(block, condition, &then, &otherwise)))

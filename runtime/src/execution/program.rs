@@ -58,6 +58,8 @@ pub struct Pipeline {
     pub code: Option<PipelineCode>,
     /// Quicker loops, if it counts characters.
     pub ascii_versions: Option<AsciiVersions>,
+    /// The most stack that the loop takes.
+    pub stack_bytes: usize,
     /// Whether fewer rows may come out than went in.
     pub drops_rows: bool,
     /// Whether more may. It then also counts as dropping rows.

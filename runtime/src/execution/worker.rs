@@ -243,7 +243,8 @@ impl Worker {
             expands: pipeline.expands,
             expansion: pipeline.expands.then(|| crate::abi::Expansion::new(&pipeline.outputs, &mut flush)),
         };
-        let succeeded = code.is_none_or(|code| call(code, &mut frame, inputs, arrays, rows));
+        let succeeded =
+            code.is_none_or(|code| with_stack(pipeline.stack_bytes, || call(code, &mut frame, inputs, arrays, rows)));
         let Frame { row, emitted, failed_site, failed_operands, .. } = frame;
         let reported = self.context.take_failure();
         self.context.take_panic().map_or(flow, |panic| Err(panic.into()))?;
@@ -257,6 +258,14 @@ impl Worker {
         let batch = unsafe { outputs.finish(pipeline, arrays, if pipeline.expands { emitted } else { row }, emitted) }?;
         Ok(Step { batch, consumed: row, failure })
     }
+}
+
+/// The frame for a row of many thousand columns may be larger than a thread's stack.
+#[inline]
+fn with_stack(bytes: usize, run: impl FnOnce() -> bool) -> bool {
+    const SMALL: usize = 64 << 10;
+    const FOR_CALLS: usize = 512 << 10;
+    if bytes <= SMALL { run() } else { stacker::maybe_grow(bytes + FOR_CALLS, bytes + 2 * FOR_CALLS, run) }
 }
 
 /// Runs the code over the stretches between which strings must move to padded copies.

@@ -14,6 +14,7 @@ from workload import FLINK, ROOT, output
 
 # Sorting, and tables that outgrow the cache, take more than ten times as long. What is quadratic takes a hundred.
 MOST_GROWTH = 25
+TRIES = 3
 # Less than this says more about the machine than about the job.
 LEAST_SECONDS, LEAST_MIB = 0.02, 4
 
@@ -50,8 +51,35 @@ def usage(binary: Path, job: Job, size: int, patience: float) -> Usage:
     return Usage(*map(float, done.stdout.split()))
 
 
-def growth(idle: float, small: float, large: float, least: float) -> float:
-    return max(large - idle, least) / max(small - idle, least)
+@dataclass
+class Growth:
+    idle: Usage
+    small: Usage
+    large: Usage
+
+    def of_time(self) -> float:
+        small, large = (max(own.seconds - self.idle.seconds, LEAST_SECONDS) for own in (self.small, self.large))
+        return large / small
+
+    def of_memory(self) -> float:
+        small, large = (max(own.mib - self.idle.mib, LEAST_MIB) for own in (self.small, self.large))
+        return large / small
+
+    def is_too_much(self) -> bool:
+        return max(self.of_time(), self.of_memory()) > MOST_GROWTH
+
+    def cells(self) -> str:
+        times = f"{self.small.seconds:.2f} | {self.large.seconds:.2f} | {self.of_time():.1f}"
+        return f"{times} | {self.small.mib:.0f} | {self.large.mib:.0f} | {self.of_memory():.1f}"
+
+
+def measure(binary: Path, job: Job, size: int, idle: Usage, patience: float) -> Growth:
+    """A busy machine may slow one run, so a job gets a few tries."""
+    for _ in range(TRIES):
+        growth = Growth(idle, usage(binary, job, size, patience), usage(binary, job, 10 * size, patience))
+        if not growth.is_too_much():
+            break
+    return growth
 
 
 def build() -> Path:
@@ -81,16 +109,13 @@ def main() -> None:
     for job in jobs:
         size = round(job.size * args.times)
         try:
-            small, large = (usage(binary, job, own, args.timeout) for own in (size, 10 * size))
+            growth = measure(binary, job, size, idle, args.timeout)
         except Failure as failure:
             faults.append(f"{job.name}: {failure}")
             continue
-        time = growth(idle.seconds, small.seconds, large.seconds, LEAST_SECONDS)
-        memory = growth(idle.mib, small.mib, large.mib, LEAST_MIB)
-        times = f"{small.seconds:.2f} | {large.seconds:.2f} | {time:.1f}"
-        print(f"| {job.name} | {size:,} | {times} | {small.mib:.0f} | {large.mib:.0f} | {memory:.1f} |", flush=True)
-        if max(time, memory) > MOST_GROWTH:
-            faults.append(f"{job.name}: time grew {time:.0f} times, and memory {memory:.0f} times")
+        print(f"| {job.name} | {size:,} | {growth.cells()} |", flush=True)
+        if growth.is_too_much():
+            faults.append(f"{job.name}: time grew {growth.of_time():.0f} times, and memory {growth.of_memory():.0f}")
     sys.exit("\n".join(faults) or None)
 
 

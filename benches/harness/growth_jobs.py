@@ -111,7 +111,8 @@ STRING_METHODS = """public long eval(String s) {
     StringBuilder copy = new StringBuilder();
     for (int at = 0; at < s.length(); at++) { copy.append(s.charAt(at)); }
     for (int at = s.indexOf(','); at > 0; at = s.indexOf(',', at + 1)) { sum += s.substring(at - 1, at).length(); }
-    java.util.regex.Matcher digits = java.util.regex.Pattern.compile("[0-9]+").matcher(s);
+    for (int at = copy.indexOf(","); at > 0; at = copy.indexOf(",", at + 1)) { sum++; }
+    java.util.regex.Matcher digits = java.util.regex.Pattern.compile("(?m)[0-9]+|^$").matcher(s);
     while (digits.find()) { sum += digits.start() + digits.group().length(); }
     return sum + copy.reverse().toString().hashCode();
 }"""
@@ -169,6 +170,9 @@ JSON = """SELECT JSON_VALUE(d, '$.a[-1]'), CHAR_LENGTH(JSON_QUERY(d, '$.a[*]')),
   FROM (SELECT '{"a": ["' || REPLACE(s, ',', '", "') || '"]}' AS d FROM v)"""
 ARRAYS = """SELECT CARDINALITY(ARRAY_DISTINCT(a)), ARRAY_SORT(a)[1], CARDINALITY(ARRAY_EXCEPT(a, a))
   FROM (SELECT SPLIT(s, ',') AS a FROM v)"""
+UNNEST = """SELECT SUM(CARDINALITY(a)), COUNT(part)
+  FROM (SELECT SPLIT(s, ',') AS a FROM v LIMIT 1), UNNEST(a) AS u(part)"""
+NESTED = "CREATE FUNCTION f0(x BIGINT) RETURNS BIGINT RETURN x; ... SELECT f$N(x) FROM t"
 SINK = "CREATE TABLE sink (x BIGINT) WITH ('connector' = 'blackhole');"
 VIEWS = "CREATE VIEW v0 AS TABLE t; ... TABLE v$N"
 UNION = repeating("...", "SELECT x + #, s FROM t WHERE x > #", " UNION ALL ")
@@ -200,18 +204,26 @@ JOBS = [
     Job("columns: ORDER BY keys", 1000, over_columns("SELECT * FROM t ORDER BY ...", "c#")),
     Job("columns: join", 1000, over_columns("SELECT * FROM t AS a LEFT JOIN t AS b ON a.c0 = b.c1")),
     Job("columns: join keys", 1000, over_columns("SELECT * FROM t AS a NATURAL JOIN t AS b")),
+    Job("columns: ROW", 1000, over_columns("SELECT ROW(...) FROM t", "c#")),
+    Job("columns: CONCAT_WS", 1000, over_columns("SELECT CONCAT_WS(',', ...) FROM t", "CAST(c# AS STRING)")),
     Job("columns: explain", 1000, COMPUTED, "explain"),
     Job("string bytes: built-ins", 5_000_000, over_text(STRINGS)),
     Job("string bytes: built-ins, Chinese", 5_000_000, over_text(STRINGS, CHINESE)),
     Job("string bytes: regular expressions", 2_000_000, over_text(REGEX)),
     Job("string bytes: JSON", 2_000_000, over_text(JSON)),
     Job("string bytes: arrays", 2_000_000, over_text(ARRAYS)),
+    Job("string bytes: UNNEST", 2_000_000, over_text(UNNEST)),
     Job("string bytes: printed table", 5_000_000, over_text("TABLE v", CHINESE), "run"),
     Job("string bytes: translated Java", 2_000_000, java_over_text(TRANSLATED, "ab,cd e1 ")),
     Job("string bytes: translated Java, Chinese", 2_000_000, java_over_text(TRANSLATED, CHINESE)),
     Job("string bytes: hosted Java", 2_000_000, java_over_text(HOSTED, CHINESE)),
     Job("functions: SQL, defined", 2000, sql_functions("SELECT f0(x) FROM t", "")),
     Job("functions: SQL, called", 500, sql_functions("SELECT ... FROM t", "f#(x)")),
+    Job(
+        "functions: SQL, nested",
+        20,
+        repeating(NESTED, "CREATE FUNCTION f@(x BIGINT) RETURNS BIGINT RETURN f#(x) + 1;", ""),
+    ),
     Job("functions: stored", 2000, stored_functions, "run --catalog=stored"),
     Job("functions: translated Java, defined", 100, java_functions(TRANSLATED, "SELECT f0(s) FROM t", "")),
     Job("functions: translated Java, called", 100, java_functions(TRANSLATED, "SELECT ... FROM t", "f#(s)")),

@@ -16,10 +16,9 @@ pub(crate) fn rows(plan: &Plan) -> f64 {
     let rows = match plan {
         // It is to be the side that is held, so that the other keeps its order.
         Plan::Scan(scan) if scan.is_static => 1.0,
-        Plan::Scan(scan) => scan
-            .source
-            .as_ref()
-            .map_or(PUSHED_ROWS, |source| source.estimated_rows().map_or(UNKNOWN_ROWS, |rows| rows as f64)),
+        Plan::Scan(scan) => scan.source.as_ref().map_or(PUSHED_ROWS, |source| {
+            scan.estimated_rows.get_or_init(|| source.estimated_rows()).map_or(UNKNOWN_ROWS, |rows| rows as f64)
+        }),
         Plan::Values { rows, .. } => rows.len() as f64,
         Plan::Filter { input, conjuncts } => rows(input) * share(conjuncts),
         Plan::Limit { input, limit } => rows(input).min(limit.fetch as f64),

@@ -50,7 +50,10 @@ impl Arrow {
     fn read_file(&self, input: Input, size: u64, request: &ScanRequest) -> Result<Scan> {
         let Footer { schema, mut decoder, blocks } = decoding(&input.name, "Arrow IPC", || Footer::read(&input))?;
         let binding = self.bind(&input, &schema, request)?;
-        decoder = decoder.with_projection(binding.projection.clone());
+        // The library searches a projection for each of the file's columns.
+        if binding.projection.len() < schema.fields().len() {
+            decoder = decoder.with_projection(binding.projection.clone());
+        }
         let (decoder, request, count) = (Arc::new(decoder), request.clone(), blocks.len() as u64);
         request.progress.done.fetch_add(size.checked_rem(count).unwrap_or(size), Relaxed);
         Ok(Box::new(blocks.into_iter().enumerate().map(move |(index, block)| {

@@ -16,8 +16,11 @@ use super::tree::{children, inner, with_children, with_inner};
 
 /// For each leaf of one of the file's columns, whether it is an INT96.
 pub(super) fn leaves(file: &SchemaDescriptor, column: usize) -> impl Iterator<Item = bool> {
-    let own = (0..file.num_columns()).filter(move |&leaf| file.get_column_root_idx(leaf) == column);
-    own.map(|leaf| file.column(leaf).physical_type() == Physical::INT96)
+    let all = file.columns();
+    // The leaves are in the order of their columns.
+    let column_of = |leaf: &_| file.get_column_root_idx(all.element_offset(leaf).expect("it is one of them"));
+    let [start, end] = [column, column + 1].map(|bound| all.partition_point(|leaf| column_of(leaf) < bound));
+    all[start..end].iter().map(|leaf| leaf.physical_type() == Physical::INT96)
 }
 
 /// The type with its INT96 [`leaves`] in this unit.

@@ -67,6 +67,7 @@ impl<'a> Binder<'a> {
             has_kinds,
             is_static: false,
             predicates: Vec::new(),
+            estimated_rows: Default::default(),
         }))
     }
 

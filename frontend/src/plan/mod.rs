@@ -4,7 +4,7 @@ mod join;
 mod stream;
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use join::{Join, JoinKey, JoinKind};
 use recursive::recursive;
@@ -127,6 +127,8 @@ pub struct Scan {
     pub is_static: bool,
     /// What the source may skip rows by. A filter above still tests them.
     pub predicates: Vec<(ColumnPredicate, Expr)>,
+    /// What the source has said of its size, which may have taken it a walk through its files.
+    pub estimated_rows: OnceLock<Option<u64>>,
 }
 
 macro_rules! with_one_input {
@@ -190,6 +192,7 @@ impl Plan {
             has_kinds: false,
             is_static: false,
             predicates: Vec::new(),
+            estimated_rows: OnceLock::new(),
         })
     }
 

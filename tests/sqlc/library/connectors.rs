@@ -16,6 +16,7 @@ use crate::fixtures::{assert_fails, batch, check, numbers, session_for};
 struct Shelf {
     batches: Arc<Mutex<Vec<RecordBatch>>>,
     request: Arc<Mutex<Option<ScanRequest>>>,
+    estimates: Arc<Mutex<usize>>,
 }
 
 struct Staged(Shelf, Vec<RecordBatch>);
@@ -33,6 +34,11 @@ impl Connector for Shelf {
 impl Source for Shelf {
     fn describe(&self) -> String {
         "a shelf".into()
+    }
+
+    fn estimated_rows(&self) -> Option<u64> {
+        *self.estimates.lock().unwrap() += 1;
+        None
     }
 
     fn uses_predicates(&self) -> bool {
@@ -116,4 +122,11 @@ fn an_insert_commits_only_when_its_run_finishes() {
     check(&mut session, &[("SELECT b FROM s", "1 2")]);
     finished.collect().unwrap();
     check(&mut session, &[("TABLE s", "NULL|3|NULL")]);
+}
+
+#[test]
+fn a_source_is_asked_for_its_size_once_for_each_use() {
+    let (session, shelf) = shelved();
+    session.prepare("SELECT * FROM s AS one NATURAL JOIN s AS other").unwrap();
+    assert_eq!(*shelf.estimates.lock().unwrap(), 2);
 }

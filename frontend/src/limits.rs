@@ -20,6 +20,9 @@ pub const VALUES_CELLS: usize = 4_000_000;
 /// The sum of the [`INLINED_SIZE`] of each table of a `WITH`, used or not. Each holds a copy of those that it reads.
 pub const COMMON_TABLES_SIZE: usize = 10_000_000;
 
+/// The rounds of batch calls in one pipeline, where each waits for the one before. Each passes on all earlier results.
+pub const ROUNDS: usize = 1_024;
+
 /// The grouping sets of one `GROUP BY`.
 pub const GROUPING_SETS: usize = 4_096;
 

@@ -53,9 +53,15 @@ fn the_page_of_built_ins_is_current() {
 #[test]
 fn the_limits_are_stated() {
     let page = include_str!("../../docs/limits.md").replace(',', "");
-    let counts =
-        [limits::DEPTH, limits::CHAIN_TERMS, limits::INLINED_SIZE, limits::COMMON_TABLES_SIZE, limits::VALUES_CELLS]
-            .map(|n| n.to_string());
+    let counts = [
+        limits::DEPTH,
+        limits::CHAIN_TERMS,
+        limits::INLINED_SIZE,
+        limits::COMMON_TABLES_SIZE,
+        limits::VALUES_CELLS,
+        limits::ROUNDS,
+    ]
+    .map(|n| n.to_string());
     for limit in counts.into_iter().chain([format!("{} MiB", limits::STATEMENT_BYTES >> 20)]) {
         assert!(page.contains(&format!("| {limit} |")), "docs/limits.md lacks the limit {limit}");
     }

@@ -5,7 +5,7 @@ mod schedule;
 
 use std::sync::Arc;
 
-use sqlc_frontend::Expr;
+use sqlc_frontend::{Expr, limits};
 use sqlc_runtime::execution::{GuardedSite, Lateral, Prelude, Round, Visit};
 use sqlc_runtime::function::Gives;
 use sqlc_runtime::{Column, Error, Result};
@@ -82,6 +82,12 @@ impl Cutter<'_> {
                 (Definition::Called(name, site), Some((_, called))) => called.push((index, name, site)),
                 (_, None) => {}
             }
+        }
+        if grouped.values().filter(|(_, called)| !called.is_empty()).count() > limits::ROUNDS {
+            let limit = limits::ROUNDS;
+            return Err(Error::sql(format!(
+                "more than the limit of {limit} calls of hosted or Python functions must wait for one another"
+            )));
         }
         let owner = self.pipelines.len() + grouped.values().filter(|(computed, _)| !computed.is_empty()).count();
         let rounds = grouped.into_values().map(|(computed, called)| {

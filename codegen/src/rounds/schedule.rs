@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use sqlc_frontend::{Expr, ExprKind};
+use sqlc_frontend::{Expr, ExprKind, limits};
 use sqlc_runtime::function::{BatchFunction, Gives};
 
 use super::hoist::{Definition, Hoister, uses_slot};
@@ -127,7 +127,7 @@ fn earliest(Hoister { width, definitions, .. }: &Hoister, states: &[BTreeSet<Sta
             rounds.push(round);
         }
         let last = rounds.iter().copied().max().unwrap_or(0);
-        if last > calls {
+        if last > calls.min(limits::ROUNDS) {
             return None;
         } else if floors == known {
             // A table function comes last, and with it the calls on its accumulators, whose results nothing needs.

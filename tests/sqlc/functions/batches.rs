@@ -220,3 +220,14 @@ fn batch_calls_give_what_calls_in_the_loop_give() {
         }
     }
 }
+
+#[test]
+fn too_many_calls_that_wait_for_one_another_are_refused() {
+    let case = |arms: usize| {
+        let arms: String = (0..arms).map(|n| format!("WHEN echo(x + {n}) = 5 THEN {n} ")).collect();
+        format!("SELECT CASE {arms} END FROM t")
+    };
+    let (mut session, _) = with_toys(session_over(&numbers([1])));
+    let refusal = "error: the limit of 1024 calls of hosted or Python functions";
+    check(&mut session, &[(&case(30), "4"), (&case(sqlc_frontend::limits::ROUNDS + 1), refusal)]);
+}

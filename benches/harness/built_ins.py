@@ -1,6 +1,5 @@
 """Times single calls of built-in functions on sqlc and on DuckDB, on one thread, and checks that they agree."""
 
-import argparse
 import json
 import sys
 import tempfile
@@ -11,14 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from checksum import Checksum, agree, checksum
-from compare import load, positive
 from generate import BATCH_ROWS
 from in_process import DuckDB
-from on_sqlc import build
 from peers import timings
-from workload import ROOT, output
-
-RUNS = 3
+from setting import common_arguments, prepare
+from workload import output
 
 # By function: each call in Flink SQL, and in DuckDB's.
 CALLS = {
@@ -80,25 +76,17 @@ def on_sqlc(binary: Path, events: Path, call: str) -> tuple[Checksum, float]:
     return comparable(pa.ipc.open_file(result).read_all()), times["prepare_us"] / 1e6 + times["run_ms"] / 1e3
 
 
-def on_duckdb(peer: DuckDB, call: str) -> tuple[Checksum, float]:
+def on_duckdb(peer: DuckDB, call: str, runs: int) -> tuple[Checksum, float]:
     forms = [peer.form(storage, storage, query(call)) for storage in peer.databases]
-    return comparable(forms[0].result()), min(min(timings(form.run, RUNS)) for form in forms)
-
-
-def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="benches/builtins", description=__doc__)
-    add = parser.add_argument
-    add("--only", nargs="+", choices=CALLS, default=list(CALLS), metavar="FUNCTION", help="skip the other functions")
-    add("--sqlc", type=Path, metavar="BINARY", help="time this command rather than build one")
-    add("--data", type=Path, metavar="FOLDER", help="where the tables are, or are generated (default: under target/)")
-    add("--rows", type=positive, default=1_000_000, help="how many events to take, or to generate if there are none")
-    return parser.parse_args()
+    return comparable(forms[0].result()), min(min(timings(form.run, runs)) for form in forms)
 
 
 def main() -> None:
-    args = arguments()
-    binary, data = (args.sqlc or build()).resolve(), args.data or ROOT / "target" / "bench-data" / str(args.rows)
-    events = with_payload(load(data, args.rows)["events"].slice(0, args.rows))
+    parser = common_arguments("builtins", __doc__, CALLS)
+    parser.set_defaults(rows=1_000_000)
+    args = parser.parse_args()
+    binary, tables = prepare(args)
+    events = with_payload(tables["events"].slice(0, args.rows))
     peer, faults = DuckDB({"events": events}, threads=1), []
     print("| call | sqlc, ns/row | DuckDB, ns/row | ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
@@ -106,7 +94,8 @@ def main() -> None:
         with pa.ipc.new_file(file, events.schema) as writer:
             writer.write_table(events, BATCH_ROWS)
         for our_call, their_call in (pair for function in args.only for pair in CALLS[function]):
-            (ours, our_time), (theirs, their_time) = on_sqlc(binary, file, our_call), on_duckdb(peer, their_call)
+            ours, our_time = on_sqlc(binary, file, our_call)
+            theirs, their_time = on_duckdb(peer, their_call, args.runs)
             if not agree(ours, theirs):
                 faults.append(f"{our_call} disagrees: {ours} against {theirs}")
             figures = " | ".join(f"{seconds * 1e9 / len(events):.1f}" for seconds in (our_time, their_time))

@@ -9,48 +9,30 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-import pyarrow as pa
-
+import chart
 import peers
-from generate import generate
 from in_process import PEERS, Tables
 from on_flink import Flink
-from on_sqlc import Refusal, Sqlc, build
+from on_sqlc import Refusal, Sqlc
 from report import PeerFigures, Report
-from workload import QUERIES, ROOT, STREAMED, TABLES
+from setting import common_arguments, positive, prepare
+from workload import QUERIES, STREAMED
 
 PARTS = ["throughput", "latency", "memory", "streaming"]
 
 
-def positive(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return number
-
-
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
+    parser = common_arguments("compare", __doc__, QUERIES)
+    parser.set_defaults(runs=5)
     add = parser.add_argument
-    add("--only", nargs="+", choices=QUERIES, default=list(QUERIES), metavar="QUERY", help="skip the other queries")
     add("--measure", nargs="+", choices=PARTS, default=PARTS, help="skip the other parts")
     add("--functions", choices=["sql", "java", "jvm"], default="sql", help="SQL bodies, Java, or Java that is hosted")
-    add("--sqlc", type=Path, metavar="BINARY", help="time this command rather than build one")
-    add("--data", type=Path, metavar="FOLDER", help="where the tables are, or are generated (default: under target/)")
-    add("--rows", type=positive, default=4_000_000, help="how many events to generate, if there are none")
     add("--threads", type=positive, default=1, help="for all but Flink, whose parallelism is always 1")
-    add("--runs", type=positive, default=5, help="timed runs of each peer's forms; Flink gets at most 3")
     add("--flink", action="store_true", help="add Flink, plain Java loops and a Python UDF; needs a JDK")
     add("--json", type=Path, metavar="FILE", help="write every figure and checksum here")
+    add("--chart", type=Path, metavar="FILE", help="draw the throughput here, as SVG or PNG")
     add("--peers-from", type=Path, metavar="FILE", help="take the peers' figures from an earlier --json")
     return parser.parse_args()
-
-
-def load(data: Path, rows: int) -> Tables:
-    # That file is the last to be written.
-    if not (data / "users.csv").is_file():
-        print(f"generating {rows:,} events in {data}", file=sys.stderr)
-        generate(rows, data)
-    return {name: pa.ipc.open_file(data / f"{name}.arrow").read_all() for name in TABLES}
 
 
 def measure_peers(args: argparse.Namespace, tables: Tables) -> Report:
@@ -102,11 +84,8 @@ def measure_sqlc(args: argparse.Namespace, sqlc: Sqlc, report: Report) -> None:
 
 def main() -> None:
     args = arguments()
-    if args.sqlc and not args.sqlc.is_file():
-        sys.exit(f"there is no file {args.sqlc}")
-    binary = (args.sqlc or build()).resolve()
-    args.data = args.data or ROOT / "target" / "bench-data" / str(args.rows)
-    report = (recall_peers if args.peers_from else measure_peers)(args, load(args.data, args.rows))
+    binary, tables = prepare(args)
+    report = (recall_peers if args.peers_from else measure_peers)(args, tables)
     with tempfile.TemporaryDirectory() as scratch:
         try:
             measure_sqlc(args, Sqlc(binary, args.functions, args.data, Path(scratch), report), report)
@@ -114,6 +93,8 @@ def main() -> None:
             report.faults.append(f"sqlc: {error}")
     if args.json:
         args.json.write_text(json.dumps(asdict(report), indent=2) + "\n")
+    if args.chart and report.sqlc.ns_per_row:
+        chart.draw(report, args.chart)
     if report.faults:
         sys.exit("\nFAILED:\n" + "\n".join(report.faults))
     if {"throughput", "streaming"} & set(args.measure):

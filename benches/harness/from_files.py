@@ -1,6 +1,5 @@
 """Times the queries from CSV and from Parquet files, on sqlc and on DuckDB, and fails unless their results agree."""
 
-import argparse
 import re
 import subprocess
 import sys
@@ -13,14 +12,15 @@ import duckdb
 import pyarrow as pa
 
 from checksum import checksum
-from compare import load, positive
-from in_process import named_sql
-from on_sqlc import Sqlc, build
+from in_process import FORMS, named_sql
+from on_sqlc import Sqlc
 from peers import timings
 from report import PeerFigures, Report, print_row
-from workload import QUERIES, ROOT, TABLES, output, script
+from setting import common_arguments, positive, prepare
+from workload import QUERIES, TABLES, output, script
 
 FORMATS = ["csv", "parquet"]
+DUCKDB_SQL = named_sql(FORMS / "duckdb.sql")
 
 
 def duckdb_reader(file: Path) -> str:
@@ -36,7 +36,7 @@ def duckdb_reader(file: Path) -> str:
 
 def open_duckdb(data: Path, file_format: str, threads: int) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(config={"threads": threads, "preserve_insertion_order": False})
-    database.execute("SET enable_progress_bar = false;" + named_sql("duckdb.sql")["setup"][0])
+    database.execute("SET enable_progress_bar = false;" + DUCKDB_SQL["setup"][0])
     for name in TABLES:
         database.execute(f"CREATE VIEW {name} AS FROM {duckdb_reader(data / f'{name}.{file_format}')}")
     return database
@@ -48,7 +48,7 @@ def compare(sqlc: Sqlc, file_format: str, queries: list[str], runs: int) -> None
     print(f"\nms from {file_format} files, {sqlc.report.peers.rows:,} rows, {sqlc.report.peers.threads} thread(s)")
     print_row("", ["sqlc", "duckdb", "duckdb/sqlc"])
     for query in queries:
-        command, (sql,) = sqlc.command("run", query, "-i", tables, "--format", "arrow"), named_sql("duckdb.sql")[query]
+        command, (sql,) = sqlc.command("run", query, "-i", tables, "--format", "arrow"), DUCKDB_SQL[query]
         output(*command, "-o", result)
         expected, actual = checksum(database.sql(sql).to_arrow_table()), checksum(pa.ipc.open_file(result).read_all())
         sqlc.report.check(f"{query} from {file_format}", expected, actual)
@@ -60,20 +60,14 @@ def compare(sqlc: Sqlc, file_format: str, queries: list[str], runs: int) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="benches/files", description=__doc__)
-    add = parser.add_argument
-    add("--only", nargs="+", choices=QUERIES, default=list(QUERIES), metavar="QUERY", help="skip the other queries")
-    add("--format", nargs="+", choices=FORMATS, default=FORMATS, help="skip the other format")
-    add("--sqlc", type=Path, metavar="BINARY", help="time this command rather than build one")
-    add("--data", type=Path, metavar="FOLDER", help="where the tables are, or are generated (default: under target/)")
-    add("--rows", type=positive, default=4_000_000, help="how many events to generate, if there are none")
-    add("--threads", type=positive, default=2, help="for both engines")
-    add("--runs", type=positive, default=3, help="timed runs of each query")
+    parser = common_arguments("files", __doc__, QUERIES)
+    parser.add_argument("--format", nargs="+", choices=FORMATS, default=FORMATS, help="skip the other format")
+    parser.add_argument("--threads", type=positive, default=2, help="for both engines")
     args = parser.parse_args()
-    data = args.data or ROOT / "target" / "bench-data" / str(args.rows)
-    report = Report(PeerFigures(len(load(data, args.rows)["events"]), args.threads, {}))
+    binary, tables = prepare(args)
+    report = Report(PeerFigures(len(tables.pop("events")), args.threads, {}))
     with tempfile.TemporaryDirectory() as scratch:
-        sqlc = Sqlc((args.sqlc or build()).resolve(), "java", data, Path(scratch), report)
+        sqlc = Sqlc(binary, "java", args.data, Path(scratch), report)
         for file_format in args.format:
             compare(sqlc, file_format, args.only, args.runs)
     sys.exit("\n".join(report.faults) or None)

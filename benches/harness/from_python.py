@@ -13,10 +13,10 @@ import pyarrow as pa
 
 import sqlc
 from checksum import agree, checksum
-from compare import load, positive
-from in_process import DuckDB, Polars, Tables, named_sql, risk_score
+from in_process import FORMS, DuckDB, Polars, Tables, named_sql, risk_score
 from peers import LATENCY_CALLS, PYTHON_UDF_ROWS, first_events, timings
 from report import print_row
+from setting import load, positive
 from workload import QUERIES, ROOT, script, udf_jar
 
 PARTS = ["udf", "call", "spark"]
@@ -100,7 +100,7 @@ def time_spark(data: Path, rows: int, runs: int) -> None:
             ),
             "Python UDF": as_udf(False),
             "Python UDF with Arrow": as_udf(True),
-            "Spark SQL": spark.sql(named_sql("duckdb.sql")["risk_score"][0]),
+            "Spark SQL": spark.sql(named_sql(FORMS / "duckdb.sql")["risk_score"][0]),
         }
         require_agreement({name: frame.toArrow() for name, frame in frames.items()})
         # What Spark takes to hand the same columns to Python, and to get two back.

@@ -31,8 +31,8 @@ class Peer(Protocol):
     def forms(self, query: str) -> Iterator[Form]: ...
 
 
-def named_sql(file: str) -> dict[str, list[str]]:
-    parts = re.split(r"^-- name: (\w+)\n", (FORMS / file).read_text("utf-8"), flags=re.MULTILINE)
+def named_sql(file: Path) -> dict[str, list[str]]:
+    parts = re.split(r"^-- name: (\w+)\n", file.read_text("utf-8"), flags=re.MULTILINE)
     texts = defaultdict(list)
     for name, sql in zip(parts[1::2], parts[2::2], strict=True):
         texts[name].append(sql)
@@ -57,7 +57,7 @@ class DuckDB:
     def __init__(self, tables: Tables, threads: int) -> None:
         import duckdb
 
-        self.sql = named_sql("duckdb.sql")
+        self.sql = named_sql(FORMS / "duckdb.sql")
         self.databases = {}
         for label, compression in {"plain": "uncompressed", "compressed": "auto"}.items():
             database = duckdb.connect(config={"threads": threads, "preserve_insertion_order": False})
@@ -122,7 +122,7 @@ class DataFusion:
         os.environ["TOKIO_WORKER_THREADS"] = str(threads)
         from datafusion import SessionConfig, SessionContext
 
-        self.sql = named_sql("datafusion.sql")
+        self.sql = named_sql(FORMS / "datafusion.sql")
         self.contexts = {}
         for strings in pa.string(), pa.string_view():
             context = SessionContext(SessionConfig().with_target_partitions(threads))

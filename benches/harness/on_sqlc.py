@@ -53,11 +53,12 @@ class Sqlc:
             os.environ["FLINK_HOME"] = output(FLINK, "home")
         self.functions.write_text(text, "utf-8")
 
-    def command(self, subcommand: str, query: str, *options: str | Path) -> list[str | Path]:
-        inputs = [BENCHES / "queries" / f"{query}.sql", "-i", self.functions]
+    def command(self, subcommand: str, query: str | Path, *options: str | Path) -> list[str | Path]:
+        """`query` is one of the workload's by name, or a file."""
+        inputs = [query if isinstance(query, Path) else BENCHES / "queries" / f"{query}.sql", "-i", self.functions]
         return [self.binary, subcommand, *map(str, inputs), "--threads", str(self.report.peers.threads), *options]
 
-    def call(self, subcommand: str, query: str, *options: str | Path) -> str:
+    def call(self, subcommand: str, query: str | Path, *options: str | Path) -> str:
         tables = [f"--table={name}={self.data / name}.arrow" for name in TABLES]
         done = subprocess.run(self.command(subcommand, query, *tables, *options), capture_output=True, encoding="utf-8")
         if done.returncode:

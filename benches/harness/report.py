@@ -90,10 +90,10 @@ class Report:
 
     def show_lead_over_flink(self, queries: list[str]) -> None:
         own, small, flinks = self.sqlc.ns_per_row, self.sqlc.small_job_s, self.peers.flink_small_job_s
-        timed = [query for query in queries if query in SCALAR_QUERIES and query in own]
-        ratios = [best["flink"] / own[query] for query in timed if "flink" in (best := self.peers.best(query))]
-        if ratios:
-            print(f"Flink/sqlc, geometric mean of {len(ratios)} scalar queries: {geometric_mean(ratios):.2f}")
+        for kind, chosen in {"queries": queries, "scalar queries": SCALAR_QUERIES}.items():
+            timed = [query for query in chosen if query in own and "flink" in self.peers.best(query)]
+            if ratios := [self.peers.best(query)["flink"] / own[query] for query in timed]:
+                print(f"Flink/sqlc, geometric mean of {len(ratios)} {kind}: {geometric_mean(ratios):.2f}")
         if small is not None:
             print(f"sqlc's small job takes {small:.3f} s" + (f": {small / flinks:.3f} of Flink's" if flinks else ""))
 

@@ -3,6 +3,7 @@
 mod convert_branches;
 mod drop_polls;
 mod loops;
+mod narrow_flags;
 mod rebuild;
 mod remove_dead_code;
 mod skip_empty_blocks;
@@ -26,7 +27,7 @@ pub fn optimize(mut routine: Routine) -> Routine {
     // Dead code would count against the arms that it stands in.
     remove_dead_code::run(&mut routine);
     skip_empty_blocks::run(&mut routine);
-    if convert_branches::run(&mut routine) {
+    if convert_branches::run(&mut routine) | narrow_flags::run(&mut routine) {
         routine = rebuild::run(routine);
         remove_dead_code::run(&mut routine);
     }

@@ -23,6 +23,16 @@ pub(crate) fn apply(plan: Plan, context: &mut Context<'_>) -> Plan {
             }
             input => Plan::Project { input: Box::new(input), exprs, columns },
         },
+        Plan::Aggregate { input, keys, calls, columns } => match *input {
+            Plan::Join(join)
+                if join.kind.gives_pairs() && keys.iter().chain(&calls).any(|expr| expr.calls_user_function) =>
+            {
+                let (join, mut exprs) = push(join, &[&keys[..], &calls].concat(), context);
+                let calls = exprs.split_off(keys.len());
+                Plan::Aggregate { input: Box::new(Plan::Join(join)), keys: exprs, calls, columns }
+            }
+            input => Plan::Aggregate { input: Box::new(input), keys, calls, columns },
+        },
         other => other,
     };
     plan.map_inputs(|input| apply(input, context))
@@ -35,7 +45,10 @@ fn push(join: Join, exprs: &[Expr], context: &mut Context<'_>) -> (Join, Vec<Exp
     let (mut calls, mut seen) = ([Vec::<Expr>::new(), Vec::new()], FxHashSet::default());
     for expr in exprs {
         expr.rewritten(&mut |part| {
-            let is_call = part.kind.user_function().is_some() && !part.reads_local && !part.reads_only(&(0..0));
+            let is_call = part.kind.user_function().is_some()
+                && part.kind.aggregator().is_none()
+                && !part.reads_local
+                && !part.reads_only(&(0..0));
             let side = (0..2)
                 .find(|&side| is_call && is_cheaper[side] && part.reads_only(&sides[side]) && context.may_move(part))?;
             if seen.insert(part.clone()) {

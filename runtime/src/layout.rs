@@ -154,10 +154,7 @@ pub fn conform(array: &ArrayRef, ty: Type) -> Result<ArrayRef> {
     }
     Ok(match found {
         DataType::Null => new_null_array(&wanted, array.len()),
-        DataType::Dictionary(..) => {
-            let coded = array.as_any_dictionary();
-            conform(&arrow_select::take::take(coded.values(), coded.keys(), None)?, ty)?
-        }
+        DataType::Dictionary(..) => conform(&crate::gather::decode(array)?, ty)?,
         _ if let Some(fields) = ty.fields() => nested::conform(array, ty, fields)?,
         DataType::UInt8 => convert::<UInt8Type, Int16Type>(array, ty, |v| Some(v.into()))?,
         DataType::UInt16 => convert::<UInt16Type, Int32Type>(array, ty, |v| Some(v.into()))?,

@@ -21,6 +21,7 @@ mod error;
 pub mod execution;
 mod fit;
 pub mod function;
+mod gather;
 pub mod json;
 pub mod kernels;
 pub mod layout;

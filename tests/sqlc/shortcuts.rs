@@ -70,3 +70,27 @@ fn a_key_that_follows_from_others_is_computed_for_each_group() {
     }
     assert_fails(rows(&session, "SELECT 1 / (x - 2) FROM t GROUP BY x, 1 / (x - 2)"), "zero");
 }
+
+#[test]
+fn the_first_rows_of_a_sort_are_those_of_the_whole() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let rare = [None, Some(f64::NAN), Some(-f64::NAN), Some(f64::INFINITY), Some(f64::NEG_INFINITY), Some(-0.0)];
+    let number =
+        |_| rare.get(random.usize(..3_000)).copied().unwrap_or_else(|| Some(f64::from(random.i32(..) % 200).max(0.0)));
+    let (keys, rows_in_order) = ((0..12_000).map(number).collect::<Float64Array>(), numbers(0..12_000));
+    let table = batch([("k", Arc::new(keys)), ("x", rows_in_order.column(0).clone())]);
+    for order in ["k", "k DESC", "k NULLS LAST", "k DESC NULLS FIRST"] {
+        let sql = format!("SELECT x, k FROM t ORDER BY {order}, x DESC");
+        assert_eq!(in_batches_of("500", &table, &format!("{sql} LIMIT 40")), in_batches_of("500", &table, &sql)[..40]);
+    }
+}
+
+#[test]
+fn an_aggregates_argument_is_computed_on_the_small_side_of_a_join() {
+    let mut session = session_over(&numbers(0..1_000));
+    session.execute("CREATE FUNCTION rate(y BIGINT) RETURNS BIGINT RETURN CASE y WHEN 1 THEN 10 ELSE 20 END").unwrap();
+    let sql = "SELECT rate(k), SUM(x * rate(k + 0)) FILTER (WHERE x < 4), COUNT(DISTINCT rate(k)) \
+               FROM t JOIN (VALUES (CAST(0 AS BIGINT)), (1)) AS v(k) ON MOD(x, 2) = k GROUP BY rate(k)";
+    check(&mut session, &[(sql, "20|40|1 10|40|1")]);
+    assert!(explained(&session, sql).contains("rate(k) is computed before the join"));
+}

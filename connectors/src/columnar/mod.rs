@@ -2,6 +2,7 @@
 
 mod adapt;
 pub(crate) mod arrow;
+mod coded;
 mod depth;
 mod guard;
 mod int96;

@@ -15,6 +15,7 @@ use sqlc_runtime::text::Zone;
 use sqlc_runtime::{Column, Error, InvalidResults, Result};
 
 use super::adapt::Adapter;
+use super::coded::with_dictionaries;
 use super::guard::{Failure, decoding};
 use super::pages::Pages;
 use super::statistics::summary;
@@ -195,7 +196,7 @@ impl Plan {
         group: usize,
     ) -> Result<ParquetRecordBatchReader, Failure> {
         let pages = Pages::of(&self.input, file.metadata().row_group(group));
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(pages, file.clone())
+        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(pages, with_dictionaries(file, columns, group)?)
             .with_projection(ProjectionMask::roots(file.parquet_schema(), columns.iter().copied()))
             .with_row_groups(vec![group])
             .with_batch_size(self.batch_size)

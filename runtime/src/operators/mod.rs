@@ -8,7 +8,6 @@
 
 mod accumulators;
 mod aggregate;
-mod gather;
 mod join;
 mod keys;
 mod residual;

@@ -8,11 +8,10 @@ use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, UInt32Array, ne
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
-use arrow_select::take::take;
 
-use super::gather;
 use crate::connector::{Morsel, Scan};
 use crate::execution::Reservation;
+use crate::gather;
 use crate::{Error, Result};
 
 /// Rows are numbered in 32 bits, twice over where a window adds defaults to its values.
@@ -135,7 +134,7 @@ impl Stored {
         if let [only] = &self.pieces[..]
             && !only.is_empty()
         {
-            return Ok(gather::numbers(only, &self.validity, rows).map_or_else(|| take(only, rows, None), Ok)?);
+            return gather::gather(only, &self.validity, rows);
         }
         let null = new_null_array(self.pieces[0].data_type(), 1);
         let locate = |row: Option<u32>| {

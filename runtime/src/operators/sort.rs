@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array};
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array};
+use arrow_buffer::BooleanBuffer;
 use arrow_row::{OwnedRow, RowConverter, Rows, SortField};
-use arrow_schema::{DataType, SchemaRef, SortOptions};
+use arrow_schema::{DataType, SchemaRef, SortOptions, TimeUnit};
 use arrow_select::filter::filter_record_batch;
 
 use super::rows::{Gathered, Stored, chunks, holding, scan_of};
 use crate::Result;
 use crate::connector::Scan;
 use crate::execution::{Reservation, Shared, batch_of};
+use crate::layout::with_fixed_width_type;
 
 /// A sort for a limit lets at least so many rows gather before it drops the surplus.
 const SURPLUS_ROWS: usize = 4096;
@@ -106,6 +108,23 @@ pub(super) fn sorted(keys: &Rows, memory: &mut Reservation) -> Result<Vec<u32>> 
     Ok(entries.into_iter().map(|entry| entry as u32).collect())
 }
 
+/// False for the numbers that surely come after the one in `limit`. That is much quicker to tell than their order.
+fn not_behind(keys: &dyn Array, limit: &dyn Array, descending: bool) -> Option<BooleanArray> {
+    macro_rules! compare {
+        ($arrow:ty) => {{
+            let (values, limit) =
+                (keys.as_primitive::<$arrow>().values(), limit.as_primitive::<$arrow>().iter().next()??);
+            match descending {
+                true => BooleanBuffer::collect_bool(values.len(), |row| values[row] < limit),
+                false => BooleanBuffer::collect_bool(values.len(), |row| values[row] > limit),
+            }
+        }};
+    }
+    let behind = with_fixed_width_type!(keys.data_type(), compare, return None);
+    let behind = keys.nulls().map_or_else(|| behind.clone(), |nulls| &behind & nulls.inner());
+    Some(BooleanArray::new(!&behind, None))
+}
+
 pub(crate) struct Sorter {
     sort: Arc<Sort>,
     rows: Gathered,
@@ -126,7 +145,13 @@ impl Sorter {
         if self.collator.is_none() {
             self.collator = Some(Collator::new(&self.sort.keys, &batch)?);
         }
-        if let Some((cutoff, collator)) = self.cutoff.as_ref().zip(self.collator.as_ref()) {
+        if let Some((cutoff, collator)) = self.cutoff.as_ref().zip(self.collator.as_ref())
+            && !self.sort.keys.is_empty()
+        {
+            let (first, limits) = (self.sort.keys[0], collator.converter.convert_rows([cutoff.row()])?);
+            if let Some(hopeful) = not_behind(batch.column(first.column), &limits[0], first.descending) {
+                batch = filter_record_batch(&batch, &hopeful)?;
+            }
             let keys = collator.collate(std::slice::from_ref(&batch), &mut self.scratch)?;
             let is_ahead: Vec<_> = keys.iter().map(|key| key < cutoff.row()).collect();
             batch = filter_record_batch(&batch, &BooleanArray::from(is_ahead))?;

@@ -12,8 +12,6 @@ use crate::operators::keys::Keys;
 pub(super) const STRETCH: usize = 256;
 /// A table of fewer bytes stays in the cache, and gains nothing from prefetching.
 const CACHED_BYTES: usize = 768 << 10;
-/// How many rows ahead a bucket is fetched.
-const AHEAD: usize = 32;
 
 /// The places in a stretch whose numbers are still to be found.
 pub(super) struct Doubtful {
@@ -31,9 +29,22 @@ impl Doubtful {
     }
 }
 
+/// The lower half of the first bucket that is empty, or has the upper half of this hash.
+#[inline(always)]
+fn candidate(buckets: &[u64], shift: u32, hash: u64) -> u32 {
+    let (home, last) = ((hash >> shift) as usize, buckets.len() - 1);
+    let (first, second) = (buckets[home], buckets[(home + 1) & last]);
+    let ends_probe = |bucket: u64| ((bucket ^ hash) >> 32).min(bucket) == 0;
+    let (mut bucket, mut at) = (select_unpredictable(ends_probe(first), first, second), home + 1);
+    while !ends_probe(bucket) {
+        at += 1;
+        bucket = buckets[at & last];
+    }
+    bucket as u32
+}
+
 impl KeyTable {
     /// Sets the `ids` of a stretch, but for those that it lists. Unless `INSERTS`, one may be set to [`MISSING`].
-    /// `rows` has the words of the stretch's rows, and of those after it.
     #[inline(never)]
     pub(super) fn guess<'a, const WIDTH: usize, const INSERTS: bool>(
         &self,
@@ -46,30 +57,19 @@ impl KeyTable {
             doubtful.places.iter_mut().zip(0..=u8::MAX).for_each(|(place, at)| *place = at);
             return doubtful.count = ids.len();
         }
-        let (buckets, shift, last, hasher) = (&self.buckets[..], self.shift, self.buckets.len() - 1, keys.hasher);
-        let candidate = |key: &[u64]| {
-            let hash = hasher.hash(key);
-            let home = (hash >> shift) as usize & last;
-            let (first, second) = (buckets[home], buckets[(home + 1) & last]);
-            let ends_probe = |bucket: u64| ((bucket ^ hash) >> 32).min(bucket) == 0;
-            let (mut bucket, mut at) = (select_unpredictable(ends_probe(first), first, second), home + 1);
-            while !ends_probe(bucket) {
-                at += 1;
-                bucket = buckets[at & last];
-            }
-            bucket as u32
-        };
+        let (buckets, shift, hasher) = (&self.buckets[..], self.shift, keys.hasher);
         if (buckets.len() + self.len * self.stride) * size_of::<u64>() <= CACHED_BYTES {
-            ids.iter_mut().zip(rows.clone()).for_each(|(id, key)| *id = candidate(key));
+            ids.iter_mut().zip(rows.clone()).for_each(|(id, key)| *id = candidate(buckets, shift, hasher.hash(key)));
         } else {
-            let (mut ahead, entries, stride) = (rows.clone().skip(AHEAD), self.entries.as_ptr(), self.stride);
-            for (id, key) in ids.iter_mut().zip(rows.clone()) {
-                if let Some(far) = ahead.next() {
-                    let home = buckets.as_ptr().wrapping_add((hasher.hash(far) >> shift) as usize);
-                    prefetch(home);
-                    prefetch(home.wrapping_add(1));
-                }
-                *id = candidate(key);
+            let (mut hashes, entries, stride) = ([0; STRETCH], self.entries.as_ptr(), self.stride);
+            for (hash, key) in hashes[..ids.len()].iter_mut().zip(rows.clone()) {
+                *hash = hasher.hash(key);
+                let home = buckets.as_ptr().wrapping_add((*hash >> shift) as usize);
+                prefetch(home);
+                prefetch(home.wrapping_add(1));
+            }
+            for (id, &hash) in ids.iter_mut().zip(&hashes) {
+                *id = candidate(buckets, shift, hash);
                 let end = entries.wrapping_add(*id as usize * stride);
                 prefetch(end.wrapping_sub(stride));
                 prefetch(end.wrapping_sub(1));

@@ -15,7 +15,7 @@ use sqlc_runtime::{Column, Error, InvalidResults, Result, Type};
 use crate::Settings;
 
 /// Begins the feature of an unsupported error that another placement of functions may mend. A reason follows it.
-pub const DECLINED: &str = "functions that need a JVM; ";
+const DECLINED: &str = "functions that need a JVM; ";
 
 /// The error that has a statement [tried again](Settings::until_accepted), with this reason in its settings.
 pub fn declined(reason: impl Display) -> Error {

@@ -90,6 +90,12 @@ fn clauses_and_functions() {
             ("SET 'table.sql-dialect' = 'hive'", "it must be 'default'"),
             ("SET 'table.exec.legacy-cast-behaviour' = 'enabled'", "it must be 'disabled'"),
             ("SELECT SOURCE_WATERMARK()", "the function SOURCE_WATERMARK"),
+            ("SELECT $SUM0(a) FROM t", "the function $SUM0"),
+            ("SELECT `$sum0`(a) FROM t", "the function $SUM0"),
+            ("SELECT {fn UCASE(b)} FROM t", "JDBC escapes such as {fn ...}"),
+            ("SELECT { TS '2024-01-01 00:00:00' }", "JDBC escapes such as {ts ...}"),
+            ("SELECT JSON_ARRAYAGG(ABS(a) ORDER BY b) FROM t", "ORDER BY in JSON_ARRAYAGG"),
+            ("SELECT JSON_ARRAYAGG(a) FROM t ORDER BY", "expected an expression"),
             ("SELECT ARRAY_AGG(a ORDER BY b) FROM t", "ORDER BY in ARRAY_AGG"),
             ("SELECT (a, b) < ALL (SELECT a, b FROM t) FROM t", "between tuples"),
             ("SELECT COUNT(*) FROM t GROUP BY TUMBLE(ts, INTERVAL '1' MONTH)", "days, hours, minutes or seconds"),
@@ -112,7 +118,7 @@ fn streams() {
         &[
             ("SELECT * FROM t JOIN t FOR SYSTEM_TIME AS OF t.ts AS u ON t.a = u.a", "joins on event time"),
             (&sessions, "SESSION takes no updates"),
-            (&format!("{} < a", numbered("b")), "Top-N"),
+            (&format!("{} < a", numbered("b")), "doesn't support a column as N"),
         ],
     );
 }

@@ -46,7 +46,7 @@ impl<'a> Binder<'a> {
         if path.last() == "$DIFFERENCE" {
             return builtins::interval_between(self.exprs(arguments(call)?, scope)?);
         }
-        if path.last().starts_with('$') {
+        if path.last().starts_with('$') && !builtins::is_missing(path.last()) {
             let texts: Vec<_> = arguments(call)?.into_iter().filter_map(keyword).collect();
             let stray = || Err(Error::sql(format!("{} can't stand here", &path.last()[1..])));
             return literal::typed(path.last(), &texts).unwrap_or_else(stray);

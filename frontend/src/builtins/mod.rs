@@ -65,11 +65,15 @@ pub(crate) fn is_core(name: &str) -> bool {
         MAP_FROM_ARRAYS MAP_KEYS MAP_UNION MAP_VALUES MAX MD5 MIN MOD NOW OVERLAY PI POSITION POWER PROCTIME RADIANS \
         RAND REGEXP REPEAT REPLACE REVERSE RIGHT ROUND ROW RPAD RTRIM SHA1 SHA2 SHA224 SHA256 SHA384 SHA512 SIGN SIN \
         SINH SOURCE_WATERMARK SPLIT SQRT SUBSTR SUBSTRING SUM TAN TANH TIMESTAMPDIFF TRIM TRUNCATE TYPEOF UPPER UUID";
-    CORE.split(' ').any(|core| core == name) && (find(name).is_some() || MISSING.contains(&name))
+    CORE.split(' ').any(|core| core == name) && (find(name).is_some() || is_missing(name))
 }
 
 /// Flink's built-ins that sqlc lacks, so that calling one isn't taken for a slip of the pen.
-pub static MISSING: &[&str] = &["SOURCE_WATERMARK"];
+pub static MISSING: &[&str] = &["$SUM0", "SOURCE_WATERMARK"];
+
+pub(crate) fn is_missing(name: &str) -> bool {
+    MISSING.iter().any(|own| own.eq_ignore_ascii_case(name))
+}
 
 /// Flink's name for a function that other databases have under this upper-case name.
 pub(crate) fn known_as(name: &str) -> Option<&'static str> {

@@ -194,7 +194,7 @@ impl Catalog {
         if is_bare && let Some(builtin) = builtins::find(&upper) {
             return Ok(Callee::Builtin(builtin));
         }
-        if is_bare && builtins::MISSING.contains(&&*upper) {
+        if is_bare && builtins::is_missing(&upper) {
             return Err(Error::unsupported(format!("the function {upper}")));
         }
         let users = names_in(&self.functions, &key.database).chain(names_in(&self.functions, ""));

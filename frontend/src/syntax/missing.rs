@@ -2,7 +2,7 @@
 
 use sqlc_runtime::Error;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, TokenWithSpan, Word};
 
 use super::cursor::Cursor;
 use super::position::located;
@@ -56,6 +56,13 @@ pub(super) fn statement(parser: &Parser<'_>) -> Option<&'static str> {
     STATEMENTS.iter().copied().find(|words| parser.at(words))
 }
 
+/// The refusal of `{fn ...}` or a literal such as `{d '...'}`, if this word begins one. The parser would take some.
+pub(super) fn jdbc_escape(before: Option<&TokenWithSpan>, word: &Word) -> Option<Error> {
+    let brace = before.filter(|own| own.token == Token::LBrace)?;
+    let kind = ["fn", "d", "t", "ts"].into_iter().find(|kind| kind.eq_ignore_ascii_case(&word.value))?;
+    Some(Error::unsupported(format!("JDBC escapes such as {{{kind} ...}}")).at(located(brace.span.start)))
+}
+
 /// The refusal of the first missing phrase, anywhere among the parser's tokens.
 pub(super) fn phrase(parser: &Parser<'_>) -> Option<Error> {
     let all = (0..).map(|index| parser.token_at(index)).take_while(|own| own.token != Token::EOF);
@@ -64,7 +71,20 @@ pub(super) fn phrase(parser: &Parser<'_>) -> Option<Error> {
         Some(Token::Word(word)) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(expected),
         _ => false,
     };
+    let order_in_call = |name: usize| {
+        let mut depth = 0;
+        let mut within = (name + 1..tokens.len()).map_while(|at| {
+            depth += i32::from(tokens[at].token == Token::LParen) - i32::from(tokens[at].token == Token::RParen);
+            (depth > 0).then_some((at, depth))
+        });
+        within.find_map(|(at, depth)| (depth == 1 && is_word(at, "ORDER")).then_some(at))
+    };
     (0..tokens.len()).find_map(|start| {
+        if is_word(start, "JSON_ARRAYAGG")
+            && let Some(order) = order_in_call(start)
+        {
+            return Some(Error::unsupported("ORDER BY in JSON_ARRAYAGG").at(located(tokens[order].span.start)));
+        }
         let found = PHRASES.iter().find(|phrase| (start..).zip(phrase.split(' ')).all(|(at, word)| is_word(at, word)));
         Some(Error::unsupported(found?).at(located(tokens[start].span.start)))
     })

@@ -11,9 +11,8 @@ use super::cursor::{Cursor, keyword_of};
 use super::dialect::Flink;
 use super::position::located;
 use super::script::with_dashed_comments;
-use super::spellings;
-use super::{Options, StatementText};
-use crate::limits;
+use super::{Options, StatementText, missing, spellings};
+use crate::{builtins, limits};
 
 /// The tokens that mean something, placed in the script, with each `?` numbered from 0.
 pub(super) fn tokenize(statement: StatementText<'_>) -> Result<Vec<TokenWithSpan>> {
@@ -56,8 +55,10 @@ pub(super) fn tokenize(statement: StatementText<'_>) -> Result<Vec<TokenWithSpan
                 tokens[hint.start..].rotate_left(hint.len());
                 Token::StringConcat
             }
+            Token::Word(word) if let Some(refusal) = missing::jdbc_escape(tokens.last(), &word) => return Err(refusal),
             Token::Whitespace(_) => continue,
             Token::Placeholder(mark) if mark == "?" => Token::Placeholder(parameters.next().unwrap_or(0).to_string()),
+            Token::Placeholder(name) if builtins::is_missing(&name) => Token::make_word(&name, None),
             Token::Placeholder(mark) => return refuse(format!("unexpected {mark}; a parameter is written ?")),
             Token::DoubleQuotedString(text) => {
                 return refuse(format!(

@@ -20,7 +20,9 @@ pub(super) fn over(mut rows: Flow, calls: &[Expr], columns: Vec<Column>) -> Resu
     let (first, mut outputs) = (over_of(&calls[0]), rows.own());
     let keys = first.parts(&calls[0].args);
     let is_numbering = matches!(first.function, OverFunction::Ranking(_, Ranking::RowNumber));
-    let hint = if is_numbering { "; a Top-N needs a filter on its number above it, such as rn <= 3" } else { "" };
+    let top_n =
+        "; a Top-N needs a filter on its number above it, such as rn <= 3, and sqlc doesn't support a column as N";
+    let hint = if is_numbering { top_n } else { "" };
     let mut time = match (keys.order, &first.order[..]) {
         ([key], [direction]) if !direction.descending => match rows.time_of(key) {
             Time::Event => Some(key.clone()),

@@ -57,7 +57,7 @@ impl Session {
             session.settings.run.started = Some(now);
             let session = Arc::new(session);
             // A function may yet be declined here, and the plan be made again.
-            sqlc_codegen::compile(plan.clone(), Vec::new(), &session.settings, Purpose::default())?;
+            sqlc_codegen::check(plan.clone(), &session.settings)?;
             let stage = |cut| Stage { cut, session: session.clone(), secrets: secrets.clone() };
             Ok(distribute(plan, stateless).into_iter().map(stage).collect())
         };

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sqlc_frontend::external::DECLINED;
+use sqlc_frontend::external::declined;
+use sqlc_runtime::Result;
 use sqlc_runtime::execution::{Origin, Pipeline, Prelude};
-use sqlc_runtime::{Error, Result};
 
 pub(crate) fn check(pipelines: &[Pipeline]) -> Result<()> {
     let (mut users, mut owner) = (BTreeMap::<String, (BTreeMap<_, _>, bool)>::new(), 0);
@@ -31,5 +31,5 @@ pub(crate) fn check(pipelines: &[Pipeline]) -> Result<()> {
     };
     let mut names: Vec<_> = instances.values().copied().collect();
     names.dedup();
-    Err(Error::unsupported(format!("{DECLINED}the calls of {} share {global}, which change", names.join(" and "))))
+    Err(declined(format!("the calls of {} share {global}, which change", names.join(" and "))))
 }

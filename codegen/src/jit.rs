@@ -14,7 +14,6 @@ use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleReloc};
 use sqlc_ir::Tables;
 use sqlc_runtime::abi::PipelineCode;
-
 use sqlc_runtime::{Error, Result};
 
 use crate::CodeListing;
@@ -61,6 +60,8 @@ pub(crate) struct Jit {
     isa: OwnedTargetIsa,
     functions: Vec<Unlinked>,
     tables: Vec<Tables>,
+    /// Whether [`Self::compile`] drops what it is given.
+    pub is_idle: bool,
 }
 
 struct Unlinked {
@@ -72,11 +73,14 @@ struct Unlinked {
 impl Jit {
     pub fn new() -> Result<Self> {
         let isa = HOST.clone().map_err(|reason| Error::unsupported(format!("this processor: {reason}")))?;
-        Ok(Self { isa, functions: Vec::new(), tables: Vec::new() })
+        Ok(Self { isa, functions: Vec::new(), tables: Vec::new(), is_idle: false })
     }
 
     /// Compiles a pipeline's loop.
     pub fn compile(&mut self, pipeline: usize, lowered: Lowered, list: bool) -> Result<Option<CodeListing>> {
+        if self.is_idle {
+            return Ok(None);
+        }
         // This is called from deep within walks over plans and expressions, and Cranelift's frames are large.
         stacker::maybe_grow(768 << 10, 2 << 20, || self.compile_on_this_stack(pipeline, lowered, list))
     }

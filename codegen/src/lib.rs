@@ -86,6 +86,14 @@ pub fn compile_procedures(routines: Vec<sqlc_ir::Routine>) -> Result<Procedures>
     Ok(unsafe { Procedures::new(procedures, owner) })
 }
 
+/// Fails where [`compile`] would refuse to lower the plan, and makes no machine code for its pipelines.
+pub fn check(plan: Plan, settings: &Settings) -> Result<()> {
+    let mut cutter = cut::Cutter::new(settings, Purpose::default())?;
+    cutter.jit.is_idle = true;
+    cutter.open(plan).and_then(|last| cutter.close(last))?;
+    globals::check(&cutter.pipelines)
+}
+
 /// Compiles a plan whose `?` parameters have these types.
 pub fn compile(plan: Plan, parameters: Vec<Type>, settings: &Settings, purpose: Purpose) -> Result<Compiled> {
     let mut cutter = cut::Cutter::new(settings, purpose)?;

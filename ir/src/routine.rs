@@ -253,7 +253,7 @@ pub enum Op {
 
 impl Op {
     /// Whether it is a constant.
-    pub fn is_constant(self) -> bool {
+    pub(crate) fn is_constant(self) -> bool {
         matches!(self, Self::Number(_) | Self::String(_) | Self::Object(_))
     }
 

@@ -116,7 +116,7 @@ impl Context {
     }
 
     /// The same context, under a query's memory limit.
-    pub fn limited_to(self, memory_limit: usize) -> Self {
+    pub(crate) fn limited_to(self, memory_limit: usize) -> Self {
         Self { memory_limit, row_limit: memory_limit.min(MAX_ROW_BYTES), ..self }
     }
 
@@ -193,7 +193,7 @@ impl Context {
     }
 
     /// When the run began.
-    pub fn started(&self) -> Instant {
+    pub(crate) fn started(&self) -> Instant {
         self.started
     }
 
@@ -229,7 +229,7 @@ impl Context {
 
     /// What packs this thread's nested values.
     #[inline]
-    pub fn packer(&self) -> RefMut<'_, Packer> {
+    pub(crate) fn packer(&self) -> RefMut<'_, Packer> {
         self.packer.borrow_mut()
     }
 
@@ -278,7 +278,7 @@ impl Context {
     }
 
     /// Like [`Context::write`], for a writer that can fail or can pass the limit on a string's length.
-    pub fn try_write(&self, write: impl FnOnce(&mut String) -> Result<()>) -> Result<Text<'_>> {
+    pub(crate) fn try_write(&self, write: impl FnOnce(&mut String) -> Result<()>) -> Result<Text<'_>> {
         let mut outcome = Ok(());
         let text = self.write(|buffer| outcome = write(buffer));
         outcome.and_then(|()| self.allow(text.len())).map(|()| text)
@@ -308,7 +308,7 @@ impl Context {
     }
 
     /// Frees every string made so far.
-    pub fn reset_scratch(&mut self) {
+    pub(crate) fn reset_scratch(&mut self) {
         self.scratch.reset();
         self.packer.get_mut().unwind(0);
         self.indexes.get_mut().clear();

@@ -3,13 +3,13 @@
 //! A version is compiled while the query runs, and only after so many rows that this pays.
 
 use std::any::Any;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 
-use crate::Result;
 use crate::abi::PipelineCode;
+use crate::{Result, lock};
 
 /// How many batches' worth of rows go by before each version is compiled.
 const BATCHES_PER_VERSION: usize = 8;
@@ -51,18 +51,17 @@ impl AsciiVersions {
         if rows * LEAST_SHARE < batch_size {
             return Ok(None);
         }
-        let lock = || self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let is_due = |state: &mut State| {
             state.waiting_rows = state.waiting_rows.saturating_add(rows);
             state.waiting_rows > BATCHES_PER_VERSION * batch_size && state.versions.len() < MAX_VERSIONS
         };
-        let mut state = lock();
+        let mut state = lock(&self.state);
         if state.versions.is_empty() && !is_due(&mut state) {
             return Ok(None);
         }
         drop(state);
         let plain: Vec<_> = self.columns.iter().copied().filter(|&column| is_ascii(&arrays[column])).collect();
-        let mut state = lock();
+        let mut state = lock(&self.state);
         if !plain.is_empty() && state.versions.iter().all(|(assumed, _)| *assumed != plain) && is_due(&mut state) {
             let code = (self.compile)(&plain)?;
             state.versions.push((plain.clone(), code));

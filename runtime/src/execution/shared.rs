@@ -1,7 +1,7 @@
 //! What all the threads of one run share.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use super::Program;
@@ -11,7 +11,7 @@ use crate::connector::Progress;
 use crate::function::FunctionContext;
 use crate::operators::Published;
 use crate::operators::stream::LateRows;
-use crate::{Error, ErrorKind, Instant, Result, Timestamp, Value};
+use crate::{Error, ErrorKind, Instant, Result, Timestamp, Value, lock};
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -131,7 +131,7 @@ impl Shared {
     /// Updates a pipeline's statistics, if they are kept.
     pub fn record(&self, pipeline: usize, update: impl FnOnce(&mut PipelineStatistics)) {
         if self.options.measure {
-            update(&mut self.statistics.lock().unwrap_or_else(PoisonError::into_inner)[pipeline]);
+            update(&mut lock(&self.statistics)[pipeline]);
         }
     }
 
@@ -141,7 +141,7 @@ impl Shared {
     }
 
     pub fn statistics(&self) -> Vec<PipelineStatistics> {
-        self.statistics.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.statistics).clone()
     }
 }
 

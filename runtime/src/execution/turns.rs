@@ -3,6 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::flow::{Flow, Halt};
+use crate::lock;
 
 /// Issues a ticket for each morsel.
 #[derive(Default)]
@@ -40,7 +41,7 @@ impl Turns {
 
 impl Board {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

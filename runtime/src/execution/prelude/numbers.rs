@@ -1,8 +1,8 @@
 //! The numbers by which a batch function knows its accumulators. A slot holds one, and the way to give it back.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// The size of such a slot: a counted reference to the `Numbers`, or 0, and then the number.
 pub const NUMBERED_WORDS: usize = 2;
@@ -18,10 +18,6 @@ struct Stock {
     free: Vec<i32>,
     /// Those that it hasn't.
     released: Vec<i32>,
-}
-
-fn lock(stock: &Mutex<Stock>) -> MutexGuard<'_, Stock> {
-    stock.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Numbers {

@@ -75,7 +75,7 @@ pub const WIDE: usize = 4 * PADDING;
 
 /// A test of the four windows from a position on. The bits past the end of the string are arbitrary.
 #[inline(always)]
-pub fn wide_test(bytes: Bytes<'_>, position: usize, test: impl Fn(Window<'_>) -> u32) -> u128 {
+pub(crate) fn wide_test(bytes: Bytes<'_>, position: usize, test: impl Fn(Window<'_>) -> u32) -> u128 {
     let bits = |index: usize| u128::from(test(Window::at(bytes, position + index * PADDING))) << (index * PADDING);
     bits(0) | bits(1) | bits(2) | bits(3)
 }
@@ -88,7 +88,7 @@ pub fn first_bits(count: usize) -> u32 {
 
 /// Whether `part` stands at a position of `bytes`.
 #[inline(always)]
-pub fn stands_at(bytes: Bytes<'_>, position: usize, part: Bytes<'_>) -> bool {
+pub(crate) fn stands_at(bytes: Bytes<'_>, position: usize, part: Bytes<'_>) -> bool {
     if part.len() > PADDING {
         return bytes.get(position..).is_some_and(|rest| rest.starts_with(&part));
     }

@@ -4,23 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, BooleanArray, Int32Array, RecordBatch, UInt32Array, new_null_array};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow_select::filter::{FilterBuilder, FilterPredicate};
 use arrow_select::take::take;
 
 use super::{Joined, Keep, Probe, Table};
 use crate::connector::Scan;
-use crate::execution::{Flow, Halt, Next, Shared, Worker, batch_of, settled};
+use crate::execution::{Flow, Halt, Next, Shared, batch_of};
 use crate::kernels::cpu::accelerated;
 use crate::operators::keys::{Keys, MISSING};
+use crate::operators::residual::Tester;
 use crate::operators::rows::{Gathered, chunks, rows_per_batch, scan_of, widest};
 use crate::{Error, Result};
 
 pub(crate) struct Prober {
     probe: Arc<Probe>,
-    residual: Option<Worker>,
+    residual: Option<Tester>,
     /// Pushed batches that have come before the table is complete.
     waiting: Gathered,
     keys: Keys,
@@ -53,7 +53,7 @@ impl Pairs {
 
 impl Prober {
     pub fn open(shared: &Shared, probe: &Arc<Probe>) -> Result<Self> {
-        let residual = probe.residual.as_ref().map(|own| Worker::open(shared, [own.pipeline], None)).transpose()?;
+        let residual = Tester::open(shared, probe.residual.as_ref())?;
         let waiting = Gathered::new(shared.budget.reservation(probe.name.clone()));
         Ok(Self {
             probe: probe.clone(),
@@ -66,7 +66,7 @@ impl Prober {
     }
 
     pub fn close(&mut self, shared: &Shared) -> Result<()> {
-        self.residual.as_mut().map_or(Ok(()), |worker| worker.close(shared))
+        self.residual.as_mut().map_or(Ok(()), |tester| tester.close(shared))
     }
 
     pub fn is_futile(&self, shared: &Shared) -> bool {
@@ -229,14 +229,9 @@ impl Prober {
         let probe = &*self.probe;
         if let Some(residual) = probe.residual.as_ref().filter(|_| !pairs.held.is_empty()) {
             let (count, mut kept) = (pairs.held.len(), Pairs::default());
-            let mut inputs = self.gather(table, batch, &pairs, &residual.inputs)?;
-            inputs.insert(0, Arc::new(Int32Array::from_iter_values(0..count as i32)));
-            let worker = self.residual.as_mut().expect("a residual condition has a worker");
-            settled(worker.run(shared, residual.pipeline, (&inputs, count), usize::MAX, &mut |numbers| {
-                let numbers = numbers.column(0).as_primitive::<Int32Type>().values().iter();
-                numbers.for_each(|&at| kept.push(pairs.probing[at as usize], pairs.held[at as usize]));
-                Ok(())
-            }))?;
+            let inputs = self.gather(table, batch, &pairs, &residual.inputs)?;
+            let tester = self.residual.as_mut().expect("a residual condition has a tester");
+            tester.test(shared, inputs, count, |at| kept.push(pairs.probing[at], pairs.held[at]))?;
             pairs = kept;
         }
         for &row in pairs.probing.iter().take_while(|_| probe.probing != Keep::Nothing) {

@@ -37,6 +37,7 @@ pub(crate) struct Table {
     _memory: Reservation,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a join has only one")]
 enum Index {
     Hashed(KeyTable),
     /// The number of each key from the least on, and then [`MISSING`].

@@ -27,7 +27,7 @@ fn text_that_stops_being_ascii_is_still_counted_in_characters() {
         let text = |row: usize| {
             let letters = if (row / period).is_multiple_of(2) { 3 } else { 6 };
             let length = random.usize(..[8, 50][row % 2]);
-            (row % 11 > 0).then(|| {
+            (!row.is_multiple_of(11)).then(|| {
                 (0..length).map(|_| ['a', ' ', 'Z', 'é', '中', '😀'][random.usize(..letters)]).collect::<String>()
             })
         };

@@ -135,9 +135,13 @@ def repeating(script: str, item: str, separator: str = ", ") -> Script:
     )
 
 
-def sql_functions(query: str, item: str) -> Script:
+def sql_functions(query: str, item: str, separator: str = ", ") -> Script:
     definition = "CREATE FUNCTION f#(x BIGINT) RETURNS BIGINT RETURN CASE WHEN x > # THEN x - # ELSE x * 2 END;"
-    return lambda size, shop: each(size, definition, "") + repeating(query, item)(size, shop)
+    return lambda size, shop: each(size, definition, "") + repeating(query, item, separator)(size, shop)
+
+
+def nested_functions(size: int, shop: Workshop) -> str:
+    return sql_functions(f"SELECT ...x{')' * size} FROM t", "f#(", "")(size, shop)
 
 
 def java_functions(mode: str, query: str, item: str) -> Script:
@@ -170,9 +174,8 @@ JSON = """SELECT JSON_VALUE(d, '$.a[-1]'), CHAR_LENGTH(JSON_QUERY(d, '$.a[*]')),
   FROM (SELECT '{"a": ["' || REPLACE(s, ',', '", "') || '"]}' AS d FROM v)"""
 ARRAYS = """SELECT CARDINALITY(ARRAY_DISTINCT(a)), ARRAY_SORT(a)[1], CARDINALITY(ARRAY_EXCEPT(a, a))
   FROM (SELECT SPLIT(s, ',') AS a FROM v)"""
-UNNEST = """SELECT SUM(CARDINALITY(a)), COUNT(part)
+UNNEST = """SELECT MAX(CARDINALITY(a)), COUNT(part)
   FROM (SELECT SPLIT(s, ',') AS a FROM v LIMIT 1), UNNEST(a) AS u(part)"""
-NESTED = "CREATE FUNCTION f0(x BIGINT) RETURNS BIGINT RETURN x; ... SELECT f$N(x) FROM t"
 SINK = "CREATE TABLE sink (x BIGINT) WITH ('connector' = 'blackhole');"
 VIEWS = "CREATE VIEW v0 AS TABLE t; ... TABLE v$N"
 UNION = repeating("...", "SELECT x + #, s FROM t WHERE x > #", " UNION ALL ")
@@ -219,11 +222,7 @@ JOBS = [
     Job("string bytes: hosted Java", 2_000_000, java_over_text(HOSTED, CHINESE)),
     Job("functions: SQL, defined", 2000, sql_functions("SELECT f0(x) FROM t", "")),
     Job("functions: SQL, called", 500, sql_functions("SELECT ... FROM t", "f#(x)")),
-    Job(
-        "functions: SQL, nested",
-        20,
-        repeating(NESTED, "CREATE FUNCTION f@(x BIGINT) RETURNS BIGINT RETURN f#(x) + 1;", ""),
-    ),
+    Job("functions: SQL, nested", 40, nested_functions),
     Job("functions: stored", 2000, stored_functions, "run --catalog=stored"),
     Job("functions: translated Java, defined", 100, java_functions(TRANSLATED, "SELECT f0(s) FROM t", "")),
     Job("functions: translated Java, called", 100, java_functions(TRANSLATED, "SELECT ... FROM t", "f#(s)")),

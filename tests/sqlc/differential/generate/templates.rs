@@ -44,7 +44,7 @@ const INT: &[&str] = &[
     "JSON_VALUE({text}, '{$.a|lax $[0]}' RETURNING INT)",
     "TIMESTAMPDIFF({DAY|HOUR|MONTH}, {stamp}, {stamp})",
     "CARDINALITY({{ints}|{texts}|{map}|{rows}})",
-    "{ints}[{1|2|!{int}}]",
+    "{ints}[{1|2|!{int} + 0}]",
     "ARRAY_{MAX|MIN}({ints})",
     "ARRAY_POSITION({ints}, CAST({int} AS INT))",
     "{map}[{'a'|'b'|{text}}]",

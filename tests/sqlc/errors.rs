@@ -100,3 +100,10 @@ fn a_statement_that_is_cut_off_or_lacks_a_word_is_no_internal_error() {
         }
     }
 }
+
+/// Trying each level twice would take 2^60 steps.
+#[test]
+fn a_mistake_deep_within_qualified_calls_is_found() {
+    let sql = format!("SELECT {}1 +{}", "default_database.per_head(".repeat(60), ")".repeat(60));
+    check(&mut shop(), &[(&sql, "error: expected an expression, but found )")]);
+}

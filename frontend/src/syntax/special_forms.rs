@@ -30,6 +30,10 @@ const CLAUSE_WORDS: [&str; 17] = [
 ];
 
 pub(super) fn parse_word(parser: &mut Parser<'_>) -> Parsed<Expr> {
+    // After a dot, `sqlparser` tries this and then a plain call. Reading the arguments twice would double at each level.
+    if parser.get_current_token().token == Token::Period {
+        return parser.missing("a name");
+    }
     if CLAUSE_WORDS.iter().any(|word| parser.at(word)) {
         return parser.missing("an expression");
     }

@@ -3,16 +3,18 @@
 //! Each query takes batches whose buffers end at a page that can't be read. `scripts/valgrind` runs these tests too,
 //! and so sees the buffers that sqlc makes itself.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use sqlc::Session;
-use sqlc::arrow_array::RecordBatch;
+use sqlc::arrow_array::{RecordBatch, StringArray};
 use sqlc::explain::{Format, Stage};
 
 use super::fence::fenced;
 use super::functions;
 use super::generate::Dialect;
 use super::tables::Table;
-use crate::fixtures::lines;
+use crate::fixtures::{batch, lines, pushed};
 use crate::java;
 use crate::support::session;
 
@@ -34,7 +36,8 @@ const SHAPES: [(usize, usize); 14] = [
     (64, 33),
 ];
 
-const VECTORIZED: [&str; 3] = [
+const VECTORIZED: [&str; 4] = [
+    "SELECT SIN(d), COS(e) FROM t",
     "SELECT i + j, i * k, l - 1, NOT p, p AND q FROM t",
     "SELECT d * e + 1, f + f, d < e FROM t",
     "SELECT CASE WHEN p THEN i WHEN q THEN j END, COALESCE(i, j), i IS NULL FROM t",
@@ -126,4 +129,42 @@ fn translated_functions_stay_within_their_buffers() {
     let (mut session, all) = with_input(java::session("native"));
     session.execute(&functions::declarations(java::udfs().to_str().unwrap()).join(";")).unwrap();
     check(&session, &all, &WITH_FUNCTIONS);
+}
+
+/// Runs expressions over ASCII text of each length up to two paddings. In small batches, the code is soon compiled
+/// again for such text.
+fn check_ascii(mut session: Session, expressions: &str) {
+    let mut rng = Rng::with_seed(2);
+    let mut text = |length| (0..length).map(|_| char::from(rng.choice(*b"ab1,, ").unwrap())).collect::<String>();
+    let texts: Vec<_> = (0..2).flat_map(|_| 0..70).map(&mut text).collect();
+    let all = batch([("s", Arc::new(StringArray::from(texts)))]);
+    session.register_input("t", &all.schema()).unwrap();
+    let [general, special] = ["8192", "3"].map(|size| {
+        session.set("sqlc.batch-size", size).unwrap();
+        session.prepare(&format!("SELECT {expressions} FROM t")).unwrap()
+    });
+    for rows in (0..all.num_rows() - 2).map(|start| all.slice(start, 3)) {
+        assert_eq!(pushed(&special, &fenced(&rows, 0)), pushed(&general, &rows));
+    }
+}
+
+#[test]
+fn code_for_ascii_stays_within_its_buffers() {
+    check_ascii(session(), "CHAR_LENGTH(s), SUBSTRING(s, 2, 40), LEFT(s, 3) || RIGHT(s, 4), POSITION(',' IN s)");
+}
+
+#[cfg(feature = "java")]
+#[test]
+#[ignore = "needs a JDK"]
+fn translated_code_for_ascii_stays_within_its_buffers() {
+    let members = r#"public String eval(String s) {
+        int sum = s.lastIndexOf(' '), length = s.length();
+        for (int at = s.indexOf(','); at >= 0; at = s.indexOf(',', at + 1)) sum += at;
+        for (int at = 0; at < length; at++) sum = 31 * sum + s.charAt(at);
+        for (String part : s.split(",")) sum = 31 * sum + part.trim().length();
+        return length < 4 ? s + sum : s.substring(0, 3) + sum + s.charAt(length - 1) + s.substring(length - 4); }"#;
+    let mut session = java::session("native");
+    session.add_jar(java::Build::DEFAULT.sources(&[java::function(members)])).unwrap();
+    session.execute("CREATE TEMPORARY FUNCTION f AS 'F'").unwrap();
+    check_ascii(session, "f(s)");
 }

@@ -38,7 +38,8 @@ fn resolves(page: &Page, link: &str) -> bool {
 
 #[test]
 fn every_link_leads_to_a_file_and_its_heading() {
-    let others = ["benches", "java", "tests/conformance", "tests/flink"].map(|folder| format!("{folder}/README.md"));
+    let others =
+        ["benches", "java", "tests", "tests/conformance", "tests/flink"].map(|folder| format!("{folder}/README.md"));
     let mut pages = Page::all();
     pages.extend(others.iter().map(|path| Page::read(path)).chain([Page::read("tests/conformance/semantics.md")]));
     assert_none(pages.iter().flat_map(|page| {

@@ -7,7 +7,8 @@
 //! - Every operation but a load or a store is total: none traps, whatever garbage lies under a NULL. Only
 //!   [`Op::Check`] fails.
 //! - A loop is entered only through its first block.
-//! - Every string can be read, with its padding, wherever it is defined.
+//! - A string can be read, with its padding, wherever it is read. A slice may be made ahead of the guard that its bounds
+//!   need, but no read of it ever is.
 
 mod builder;
 mod passes;

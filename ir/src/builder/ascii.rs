@@ -20,7 +20,11 @@ impl Routine {
                 _ => continue,
             };
             let mut own = Vec::new();
-            if self.is_made_of(counted, DEPTH, &mut |column| *own.push_mut(column) == column) {
+            let mut notes = |column| {
+                own.push(column);
+                true
+            };
+            if self.is_made_of(counted, DEPTH, &mut notes) {
                 columns.extend(own);
             }
         }

@@ -28,7 +28,8 @@ impl Builder {
         self.guarded_call(KernelRef(kernel), false, guard, fallback, args)
     }
 
-    /// A value that is `usual` except in the rare rows that need a kernel, which always gives one.
+    /// A value that is `usual` except in the rare rows that need a kernel, which always gives one. For a kernel that
+    /// counts characters, `usual` is what the kernel would give in the other rows.
     pub fn slow_path(&mut self, kernel: &'static Kernel, needed: Val, usual: Val, args: &[Val]) -> Val {
         self.guarded_call(KernelRef(kernel), true, needed, usual, args).value
     }
@@ -51,7 +52,6 @@ impl Builder {
             return Called { value: fallback, absent: never, failed: never };
         }
         if let Some(result) = self.call_on_ascii(kernel, args) {
-            // A slow path only ever gives what the usual one can't see.
             let value = if cold { result } else { self.select(guard, result, fallback) };
             return Called { value, absent: never, failed: never };
         }

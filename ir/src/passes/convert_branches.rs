@@ -115,19 +115,28 @@ impl Converter<'_> {
 
     fn is_cheap(&self, arm: BlockId) -> bool {
         let (routine, mut spent) = (&*self.routine, 0_u32);
-        // A slice's bounds may hold only under the arm's condition, so nothing may be read through one made here.
-        let mut strings_made = routine[arm].params.clone();
         self.predecessors[arm.index()] == 1
             && !routine[arm].cold
             && routine[arm].insts.iter().all(|&value| {
                 let inst = &routine[value];
-                if inst.repr == Repr::Str && !matches!(inst.op, Op::Input(..) | Op::Parameter(_)) {
-                    strings_made.push(value);
-                }
                 let reads = matches!(inst.op, Op::FirstWord | Op::ByteMask(_));
                 spent = cost(routine, value).map_or(u32::MAX, |cost| spent.saturating_add(cost));
-                spent < self.budget && !(reads && inst.args.iter().any(|arg| strings_made.contains(arg)))
+                spent < self.budget && (!reads || inst.args.iter().all(|&arg| self.is_readable(arg, arm, 3)))
             })
+    }
+
+    /// Whether a string can be read without an arm's condition. Wherever a slice stands, it may itself have been run
+    /// ahead of the guard that its bounds need.
+    fn is_readable(&self, string: Val, arm: BlockId, depth: u32) -> bool {
+        let (routine, args) = (&*self.routine, &self.routine[string].args);
+        let sources = match routine[string].op {
+            Op::String(_) | Op::Parameter(_) => return true,
+            Op::BlockParameter => return !routine[arm].params.contains(&string),
+            Op::Slice if routine.number(args[1]) == Some(0) => &args[..1],
+            Op::Select => &args[1..],
+            _ => return routine.is_end_of_input(string),
+        };
+        depth > 0 && sources.iter().all(|&source| self.is_readable(source, arm, depth - 1))
     }
 
     /// Moves the instructions of an edge's target to the end of `block`, and gives the target's exit.

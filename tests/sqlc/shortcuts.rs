@@ -63,6 +63,17 @@ fn a_key_that_follows_from_others_is_computed_for_each_group() {
         ("SELECT x / 3, MOD(x, 2), COUNT(*) FROM t GROUP BY x / 3, MOD(x, 2)", "0|1|2 0|0|1 NULL|NULL|1 1|0|1", false),
         ("SELECT COUNT(*) FROM t WHERE x = 1 GROUP BY x, x + RAND()", "1 1", false),
         ("SELECT COUNT(*) FROM (SELECT 'a' AS k FROM t WHERE x > 9) GROUP BY k", "", false),
+        (
+            "SELECT DISTINCT 'MONTH', s, FLOOR(s TO MONTH) FROM (SELECT TO_TIMESTAMP_LTZ(x, 0) AS s FROM t WHERE x = 1)",
+            "MONTH|1970-01-01 00:00:01.000|1970-01-01 00:00:00.000",
+            true,
+        ),
+        (
+            "SELECT MAP_KEYS(m)[1] FROM (SELECT MAP['q', x, 'a', 1] AS m FROM t WHERE x = 1) GROUP BY m, MAP_KEYS(m)[1]",
+            "q",
+            false,
+        ),
+        ("SELECT -d FROM (SELECT CAST(x AS DOUBLE) AS d FROM t WHERE x = 1) GROUP BY d, -d", "-1.0", false),
     ];
     for (sql, expected, is_derived) in cases {
         check(&mut session, &[(sql, expected)]);

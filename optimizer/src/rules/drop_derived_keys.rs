@@ -6,6 +6,7 @@
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 use sqlc_frontend::{Expr, Plan};
+use sqlc_runtime::Type;
 
 use crate::Context;
 
@@ -25,7 +26,7 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
     };
     let mut outputs = Expr::columns(&columns);
     let (mut by_size, mut sources) = ((0..keys.len()).collect::<Vec<_>>(), FxHashMap::default());
-    by_size.sort_by_key(|&key| meanings[key].size);
+    by_size.sort_by_key(|&key| (reads_nothing(&meanings[key]), meanings[key].size));
     let mut is_kept = vec![true; columns.len()];
     for key in by_size.into_iter().filter(|&key| meanings[key].properties.is_repeatable()) {
         match derived(&meanings[key], &sources).filter(|_| !sources.is_empty()) {
@@ -33,7 +34,10 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
                 context.note(|| format!("{} follows from the other keys", keys[key]));
                 (outputs[key], is_kept[key]) = (expr, false);
             }
-            None => _ = sources.insert(&meanings[key], outputs[key].clone()),
+            None if is_stored_exactly(&meanings[key]) && !reads_nothing(&meanings[key]) => {
+                sources.insert(&meanings[key], outputs[key].clone());
+            }
+            None => {}
         }
     }
     if !is_kept.contains(&false) {
@@ -45,6 +49,16 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
     let own = columns.iter().zip(&is_kept).filter(|(_, is)| **is).map(|(column, _)| column.clone()).collect();
     let exprs = outputs.iter().map(|output| output.renumbered(|index| places[index])).collect();
     Plan::Project { input: Box::new(Plan::Aggregate { input, keys, calls, columns: own }), exprs, columns }
+}
+
+/// A constant stays one, since a function may need it to be.
+fn reads_nothing(expr: &Expr) -> bool {
+    expr.reads_only(&(0..0))
+}
+
+/// A group has one of the NaNs that count as equal, and one order of a map's entries.
+fn is_stored_exactly(key: &Expr) -> bool {
+    !key.ty.holds(|ty| ty.is_float() || matches!(ty, Type::Map(_) | Type::Multiset(_)))
 }
 
 /// The expression over the groups' columns, if it reads a row only through these keys.

@@ -38,6 +38,7 @@ impl Split {
         if parts == 1 {
             return all_rows(&mut self.rows[0], self.batch.rows);
         }
+        const { assert!(MAX_PARTS <= u8::MAX as usize) };
         // Buckets go by the upper half of a hash.
         let homes: Vec<_> =
             self.batch.keys.hashes().map(|hash| ((u64::from(hash as u32) * parts as u64) >> 32) as u8).collect();

@@ -9,7 +9,7 @@ use guess::{Doubtful, STRETCH};
 use recent::Recent;
 
 use super::Keys;
-use super::words::zeros;
+use super::words::{Words, zeros};
 use crate::execution::Reservation;
 use crate::{Error, Result};
 
@@ -23,11 +23,11 @@ const SPARSE_BUCKETS: usize = 1 << 14;
 
 pub(crate) struct KeyTable {
     /// Zero, or the upper half of a hash above one more than a key's number. Probing is linear.
-    buckets: Vec<u64>,
+    buckets: Words,
     /// What takes a hash to its bucket.
     shift: u32,
     /// Each key's words and then its payload. What follows the last is zeros.
-    entries: Vec<u64>,
+    entries: Words,
     width: usize,
     stride: usize,
     len: usize,
@@ -57,7 +57,7 @@ macro_rules! by_width {
 
 impl KeyTable {
     pub fn new(width: usize, payload_words: usize, memory: Reservation) -> Self {
-        let (buckets, entries, stride) = (vec![0; 64], Vec::new(), width + payload_words);
+        let (buckets, entries, stride) = (zeros(64), zeros(0), width + payload_words);
         let (long, long_starts, free, recent) = Default::default();
         Self { buckets, shift: 58, entries, width, stride, len: 0, long, long_starts, free, garbage: 0, recent, memory }
     }
@@ -137,7 +137,7 @@ impl KeyTable {
 
     /// Frees the buckets. Keys and payloads can still be read by number.
     pub fn seal(&mut self) -> Result<()> {
-        self.buckets = Vec::new();
+        self.buckets = zeros(0);
         self.recent.clear();
         self.account(0)
     }

@@ -1,6 +1,7 @@
 """Real Spark, with two executors in processes of their own."""
 
 import os
+import re
 import signal
 import sys
 import time
@@ -275,5 +276,5 @@ def test_a_streaming_frame_takes_only_row_wise_queries(spark):
 
 def test_the_example_of_the_manual(spark, root):
     names = {"spark": spark}
-    exec((root / "docs/spark.md").read_text().split("```python\n")[1].split("```")[0], names)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (root / "docs/spark.md").read_text(), re.DOTALL)), names)
     assert sorted(map(tuple, names["masked"].collect())) == [(1, "138****5678"), (2, "139****4321")]

@@ -60,6 +60,7 @@ fn the_limits_are_stated() {
         limits::COMMON_TABLES_SIZE,
         limits::VALUES_CELLS,
         limits::ROUNDS,
+        limits::GROUPING_SETS,
     ]
     .map(|n| n.to_string());
     for limit in counts.into_iter().chain([format!("{} MiB", limits::STATEMENT_BYTES >> 20)]) {

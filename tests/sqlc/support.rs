@@ -27,3 +27,10 @@ pub fn rows(session: &Session, sql: &str) -> Result<Vec<String>> {
     let query = session.prepare(sql)?;
     Ok(cells(&query, &query.collect()?).iter().map(|row| row.join("|")).collect())
 }
+
+/// The seeds for a random test: `SEED` is the first, and `SEEDS` their number.
+pub fn seeds(default_count: u64) -> std::ops::Range<u64> {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let first = number("SEED", 0);
+    first..first + number("SEEDS", default_count)
+}

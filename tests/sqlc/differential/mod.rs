@@ -20,10 +20,9 @@ const SEEDS_PER_TABLE: u64 = 100;
 
 /// The seeds to try, in runs that share their tables, each after the seed of those.
 fn seeds(default_count: u64) -> Vec<(u64, Range<u64>)> {
-    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, count) = (number("SEED", 0), number("SEEDS", default_count));
-    let tables = first / SEEDS_PER_TABLE..(first + count).div_ceil(SEEDS_PER_TABLE);
-    let run = |table: u64| first.max(table * SEEDS_PER_TABLE)..(first + count).min((table + 1) * SEEDS_PER_TABLE);
+    let Range { start, end } = crate::support::seeds(default_count);
+    let tables = start / SEEDS_PER_TABLE..end.div_ceil(SEEDS_PER_TABLE);
+    let run = |table: u64| start.max(table * SEEDS_PER_TABLE)..end.min((table + 1) * SEEDS_PER_TABLE);
     tables.map(|table| (!table, run(table))).collect()
 }
 

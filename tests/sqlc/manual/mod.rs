@@ -26,6 +26,7 @@ impl Page {
     fn all() -> Vec<Self> {
         let docs = fs::read_dir(root().join("docs")).unwrap();
         let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+        let docs = docs.filter(|path| path.ends_with(".md"));
         let mut paths: Vec<_> = docs.chain(["README.md".into(), "CHANGELOG.md".into()]).collect();
         paths.sort();
         paths.iter().map(|path| Self::read(path)).collect()

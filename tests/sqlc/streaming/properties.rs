@@ -9,6 +9,7 @@ use sqlc::{Query, RowKind, Session};
 
 use super::{expanded, with_kinds};
 use crate::fixtures::{batch, lines};
+use crate::support::seeds;
 use crate::support::session;
 
 /// These take changelogs too, and read no table twice.
@@ -213,16 +214,12 @@ fn final_state(changes: &[String]) -> Result<Vec<String>, &str> {
     Ok(counts.into_iter().flat_map(|(row, count)| std::iter::repeat_n(row.to_owned(), count)).collect())
 }
 
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(8, |count| count.parse().unwrap())
-}
-
 fn assert_final_states_are_the_batch_answers(shapes: &[&[&str]], settings: &[(&str, &str)], retracts: bool) {
     let streams = session_with(settings, if retracts { 999 } else { DISORDER + 1 }, retracts);
     let (tables, mut faults) = (session_with(&[("execution.runtime-mode", "batch")], 0, false), Vec::new());
     for sql in shapes.concat() {
         let (stream, table, mut rows) = (Shape::new(&streams, sql, retracts), Shape::new(&tables, sql, false), 0);
-        for seed in seeds() {
+        for seed in seeds(8) {
             let mut rng = Rng::with_seed(seed);
             let (all, left) = history(&mut rng, retracts);
             let ((changes, late), (mut expected, _)) =
@@ -269,7 +266,7 @@ fn the_changes_and_the_late_rows_are_the_same_at_any_batch_size() {
         let sessions = ["8192", "3"].map(|size| session_with(&[("sqlc.batch-size", size)], 1, retracts));
         for sql in shapes {
             let [large, small] = sessions.each_ref().map(|session| Shape::new(session, sql, retracts));
-            for seed in seeds() {
+            for seed in seeds(8) {
                 let (rows, _) = history(&mut Rng::with_seed(seed), retracts);
                 let mut runs = [large.run(&rows, || false), large.run(&rows, || true), small.run(&rows, || true)];
                 runs.iter_mut().filter(|_| shapes == TWO_CLOCKS).for_each(|(changes, _)| changes.sort());

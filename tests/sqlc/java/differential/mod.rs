@@ -1,7 +1,7 @@
 //! Java methods must give the same values and exceptions through sqlc as on JDK 17.
 //!
 //! The methods are the lines of `expressions.txt` and `shortcuts.txt`, and random ones. A seed draws the rows and the random methods, and
-//! takes one run of `javac` and one of `java`. `SEEDS=0..100` tries more seeds, and `ONLY=text` only the methods whose
+//! takes one run of `javac` and one of `java`. `SEEDS=100` tries more seeds, and `ONLY=text` only the methods whose
 //! source holds that text.
 
 mod coverage;
@@ -171,10 +171,8 @@ fn compare(
 }
 
 fn check(rows: usize, draw: impl Fn(&mut Rng) -> (Vec<Case>, Build)) {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..1".into());
-    let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
-    let (only, mut faults) = (std::env::var("ONLY").unwrap_or_default(), Vec::new());
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
+    let (only, mut faults, mut compared) = (std::env::var("ONLY").unwrap_or_default(), Vec::new(), 0);
+    for seed in crate::support::seeds(1) {
         let mut rng = Rng::with_seed(seed);
         let (table, (cases, build)) = (Table::new(&mut rng, rows), draw(&mut rng));
         let (jar, file) = (jar_of(&cases, build), tempfile::NamedTempFile::new().unwrap());
@@ -189,6 +187,7 @@ fn check(rows: usize, draw: impl Fn(&mut Rng) -> (Vec<Case>, Build)) {
         for (number, (case, expected)) in cases.iter().zip(answers.chunks(rows)).enumerate() {
             let (name, literal_row) = (format!("f{number}"), Some(rng.usize(..4 * rows)).filter(|&row| row < rows));
             if case.body.contains(&only) {
+                compared += 1;
                 session.execute(&format!("CREATE FUNCTION {name} AS 'Cases$C{number}'")).unwrap();
                 let run = AssertUnwindSafe(|| compare(&session, &table, (&name, case), expected, literal_row));
                 let fault = catch_unwind(run).unwrap_or(Err("it panics".into())).err();
@@ -196,6 +195,7 @@ fn check(rows: usize, draw: impl Fn(&mut Rng) -> (Vec<Case>, Build)) {
             }
         }
     }
+    assert!(compared > 0, "no method has the text of ONLY");
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }
 

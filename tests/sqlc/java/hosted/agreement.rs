@@ -103,7 +103,7 @@ fn agree(own: &str, other: &str) -> bool {
 #[test]
 #[ignore = "needs a JDK"]
 fn translated_and_hosted_functions_agree() {
-    let mut rng = Rng::with_seed(std::env::var("SEED").map_or(0, |seed| seed.parse().unwrap()));
+    let mut rng = Rng::with_seed(crate::support::seeds(1).start);
     let (jars, mut sessions) = ([udfs(), super::scala::jar()], ["native", "jvm"].map(session));
     for session in &mut sessions {
         session.register_input("t", &numbers([0]).schema()).unwrap();

@@ -137,6 +137,7 @@ impl Query {
     }
 
     /// Fails if it reads a table whose batches must be pushed.
+    #[doc(hidden)]
     pub fn require_unaided(&self) -> Result<()> {
         let Some(name) = self.pushed_input() else { return Ok(()) };
         Err(Error::sql(format!("the batches of '{name}' must be pushed; start a run of the query to do that")))

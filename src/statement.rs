@@ -76,6 +76,7 @@ impl<'a> Statement<'a> {
     }
 
     /// The JARs that it names, so that you can say where they are on this machine.
+    #[doc(hidden)]
     pub fn jars_mut(&mut self) -> &mut [PathBuf] {
         match &mut self.syntax {
             syntax::Statement::AddJar(path) | syntax::Statement::RemoveJar(path) => std::slice::from_mut(path),
@@ -90,12 +91,14 @@ impl<'a> Statement<'a> {
     }
 
     /// The table's name, if it is a `CREATE TABLE`.
+    #[doc(hidden)]
     pub fn created_table(&self) -> Option<&str> {
         let syntax::Statement::Define(definition) = &self.syntax else { return None };
         matches!(definition.action, Action::CreateTable(_)).then(|| definition.name.last())
     }
 
     /// Has a `CREATE TABLE` declare a table whose rows are pushed, whatever its options say.
+    #[doc(hidden)]
     pub fn make_input(&mut self) {
         if let syntax::Statement::Define(syntax::Definition { action: Action::CreateTable(table), .. }) =
             &mut self.syntax

@@ -2,7 +2,8 @@
 //!
 //! The plan is cut into [`Segment`]s at limits, unions and the operators that hold rows. Each is lowered to one
 //! routine, which says what a row goes through, and Cranelift compiles that inside a loop over a batch. A segment that
-//! calls batch functions is cut further, into rounds.
+//! calls batch functions is cut further, into rounds. One that counts characters is compiled again while it runs, for
+//! the batches whose text is ASCII.
 //!
 //! Invariant: only this crate knows Cranelift, and it uses no instruction that the host hasn't reported.
 
@@ -23,7 +24,7 @@ use std::sync::Arc;
 pub use evaluate::Compiler;
 pub use segment::{Segment, Step};
 use sqlc_frontend::{Expr, Plan, Settings};
-use sqlc_runtime::execution::{Procedures, Program};
+use sqlc_runtime::execution::{Procedure, Procedures, Program};
 use sqlc_runtime::{Column, Result, Type};
 
 /// What a query compiles to.
@@ -75,13 +76,16 @@ pub struct Purpose {
 
 /// Compiles routines that use no column and no parameter.
 pub fn compile_procedures(routines: Vec<sqlc_ir::Routine>) -> Result<Procedures> {
-    let (mut jit, mut sites, mut procedures) = (jit::Jit::new()?, Vec::new(), Vec::new());
+    let (mut jit, mut needs, mut procedures) = (jit::Jit::new()?, Vec::new(), Vec::new());
     for (index, routine) in routines.into_iter().enumerate() {
         let lowered = routine::Lowered::procedure(routine);
-        sites.push(lowered.routine.tables.sites.clone());
+        needs.push((lowered.routine.tables.sites.clone(), lowered.stack_bytes()));
         jit.compile(index, lowered, false)?;
     }
-    let owner = jit.link(|index, code| procedures.push((code, std::mem::take(&mut sites[index]))))?;
+    let owner = jit.link(|index, code| {
+        let (sites, stack_bytes) = std::mem::take(&mut needs[index]);
+        procedures.push(Procedure { code, sites, stack_bytes });
+    })?;
     // SAFETY: the routines have no columns, each is paired with its own sites, and the owner keeps the code.
     Ok(unsafe { Procedures::new(procedures, owner) })
 }

@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use sqlc_runtime::{Result, lock};
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::input::io_error;
+use crate::open_file::io_error;
 
 /// How the names of unfinished files start. Flink, Hive and Spark all skip a name with a leading dot.
 pub(crate) const HIDDEN_PREFIX: &str = ".sqlc-inprogress-";

@@ -10,7 +10,7 @@ use arrow_schema::SchemaRef;
 use sqlc_runtime::connector::{Progress, Scan, ScanRequest, Writer};
 use sqlc_runtime::{Column, Result, layout};
 
-use crate::input::Input;
+use crate::open_file::Input;
 
 /// The end of every message about a value that Flink would make up.
 pub(crate) const WAY_OUT: &str = "SET 'sqlc.invalid-results' = 'flink' to get Flink's value";

@@ -15,14 +15,15 @@ mod atomic_file;
 mod columnar;
 mod csv;
 mod datagen;
+mod extensions;
 mod filesystem;
 mod format;
 mod infer;
-mod input;
 mod json;
 mod nested;
 #[cfg(any(feature = "http", feature = "redis"))]
 mod network;
+mod open_file;
 mod options;
 mod pace;
 mod print;
@@ -38,6 +39,7 @@ use std::sync::Arc;
 use sqlc_runtime::connector::Connector;
 
 pub use atomic_file::AtomicFile;
+pub use extensions::FileKind;
 pub use infer::open_table;
 pub use results::{ResultFormat, result_writer};
 pub use stdin::claim_stdin;

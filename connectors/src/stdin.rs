@@ -9,8 +9,8 @@ use sqlc_runtime::{Column, Error, Result, did_you_mean};
 
 use crate::csv::Csv;
 use crate::format::{Format, requested_schema, until_error};
-use crate::input::Input;
 use crate::json::Json;
+use crate::open_file::Input;
 use crate::options::Options;
 
 pub(crate) const NAME: &str = "the standard input";

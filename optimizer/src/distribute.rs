@@ -61,7 +61,7 @@ pub struct Input {
 pub fn distribute(plan: Plan, stateless: &[String]) -> Vec<Cut> {
     let mut cutter = Cutter { cuts: Vec::new(), stateless };
     let Open { plan, placement, inputs, .. } = cutter.place(plan);
-    let width = plan.columns().len();
+    let width = plan.width();
     cutter.cuts.push(Cut { plan, placement, inputs, keys: Vec::new(), width });
     cutter.cuts
 }
@@ -195,7 +195,7 @@ impl Cutter<'_> {
             })
         };
         let keys = keys.iter().map(&mut place).collect();
-        let plan = if exprs.len() > plan.columns().len() { plan.project(exprs.into_iter().map(named)) } else { plan };
+        let plan = if exprs.len() > plan.width() { plan.project(exprs.into_iter().map(named)) } else { plan };
         self.cuts.push(Cut { plan, placement, inputs, keys, width });
         self.cuts.len() - 1
     }

@@ -95,14 +95,15 @@ fn copy(from: &[u8], to: &mut [u8]) {
 
 /// A row past the last value takes that one.
 fn take<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+    assert!(!values.is_empty());
     let last = u32::try_from(values.len() - 1).unwrap_or(u32::MAX);
     let greatest = accelerated(
         #[inline(always)]
         || rows.iter().fold(0, |most, &row| row.max(most)),
     );
     let mut taken = Vec::with_capacity(rows.len().next_multiple_of(8));
-    match greatest <= last && !values.is_empty() {
-        // SAFETY: no row lies past the last value.
+    match greatest <= last {
+        // SAFETY: there is a last value, and no row lies past it.
         true => taken.extend(rows.iter().map(|&row| unsafe { *values.get_unchecked(row as usize) })),
         false => taken.extend(rows.iter().map(|&row| values[row.min(last) as usize])),
     }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use sqlc_connectors::{AtomicFile, ResultFormat, result_writer};
+use sqlc_connectors::{AtomicFile, FileKind, ResultFormat, result_writer};
 use sqlc_runtime::lock;
 
 use crate::command::failure::{Failure, Outcome};
@@ -33,18 +33,20 @@ impl Format {
     pub fn of_file(path: &Path, chosen: Option<Self>) -> Outcome<Self> {
         let refuse = |reason: &str| Err(Failure::usage(format_args!("-o {}: {reason}", path.display())));
         let extension = extension(&if is_gzip(path) { path.with_extension("") } else { path.to_owned() });
-        let format = match (chosen, &*extension) {
-            (_, codec) if OTHER_CODECS.contains(&codec) => {
-                return refuse(&format!("sqlc can't write .{codec} files; it compresses text named *.gz"));
-            }
+        if OTHER_CODECS.contains(&&*extension) {
+            return refuse(&format!("sqlc can't write .{extension} files; it compresses text named *.gz"));
+        }
+        let format = match (chosen, FileKind::of_extension(&extension)) {
             (Some(format), _) => format,
-            (_, "csv") => Self::Csv,
-            (_, "tsv" | "tab") => Self::Tsv,
-            (_, "json" | "jsonl" | "ndjson") => Self::Json,
-            (_, "arrow" | "feather" | "ipc") => Self::Arrow,
-            (_, "parquet" | "parq" | "pq") => Self::Parquet,
-            (_, other) if OTHER_FORMATS.contains(&other) => {
-                return refuse(&format!("sqlc can't write .{other} files; use .csv, .tsv, .json, .arrow or .parquet"));
+            (_, Some(FileKind::Csv)) => Self::Csv,
+            (_, Some(FileKind::Tsv)) => Self::Tsv,
+            (_, Some(FileKind::Json)) => Self::Json,
+            (_, Some(FileKind::Arrow)) => Self::Arrow,
+            (_, Some(FileKind::Parquet)) => Self::Parquet,
+            _ if OTHER_FORMATS.contains(&&*extension) => {
+                return refuse(&format!(
+                    "sqlc can't write .{extension} files; use .csv, .tsv, .json, .arrow or .parquet"
+                ));
             }
             _ => Self::Table,
         };

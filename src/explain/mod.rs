@@ -116,7 +116,7 @@ impl Explanation {
     }
 
     /// How long it took from SQL text to machine code.
-    pub fn compile_time(&self) -> Duration {
+    fn compile_time(&self) -> Duration {
         self.timings.iter().map(|(_, time)| *time).sum()
     }
 

@@ -46,7 +46,7 @@ impl Adapter {
         let array = layout::conform(array, found)?;
         Ok(match (found, wanted) {
             (Type::Decimal(precision, scale), Type::Decimal(..)) => {
-                array.as_primitive::<Decimal128Type>().validate_decimal_precision(precision)?;
+                check_precision(array.as_primitive(), precision)?;
                 if found == wanted { array } else { rescale(array.as_primitive(), scale, wanted) }
             }
             (Type::Time(_), Type::Time(precision)) => {
@@ -121,6 +121,15 @@ impl Adapter {
         }
         Ok(time.truncated(precision).0)
     }
+}
+
+fn check_precision(decimals: &Decimal128Array, precision: u8) -> Result<()> {
+    // This is quicker than Arrow's check, which only has to tell whether a culprit lies under a NULL.
+    let bound = 10_u128.pow(precision.into());
+    if decimals.values().iter().any(|value| value.unsigned_abs() >= bound) {
+        decimals.validate_decimal_precision(precision)?;
+    }
+    Ok(())
 }
 
 fn too_fine(value: &str, wanted: Type) -> Error {

@@ -18,7 +18,7 @@ use super::guard::{Failure, decoding};
 use super::write::arrow_writer;
 use super::{Binding, columns_of};
 use crate::format::{Format, Output, pick, until_error};
-use crate::input::Input;
+use crate::open_file::Input;
 
 /// How the file format starts and ends.
 pub(crate) const FILE_MAGIC: &[u8] = b"ARROW1";

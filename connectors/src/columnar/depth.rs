@@ -1,6 +1,6 @@
 //! Measures how deep a Parquet schema nests, before the library walks it by recursion.
 
-use crate::input::Input;
+use crate::open_file::Input;
 
 /// Enough for the deepest type, whose lists and maps take two levels each.
 pub(super) const MAX_LEVELS: usize = 100;

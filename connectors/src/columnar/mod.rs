@@ -2,8 +2,8 @@
 
 mod adapt;
 pub(crate) mod arrow;
-mod coded;
 mod depth;
+mod flat;
 mod guard;
 mod int96;
 mod nested;
@@ -14,7 +14,7 @@ mod tree;
 pub(crate) mod write;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, new_null_array};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{Field, Schema, SchemaRef};
 use sqlc_runtime::connector::Morsel;
 use sqlc_runtime::{Column, Error, Result, Type, layout};
 
@@ -34,6 +34,12 @@ pub(crate) fn columns_of(schema: &Schema) -> Result<Vec<Column>> {
         columns.push(Column::new(field.name(), ty, field.is_nullable() || ty == Type::Null));
     }
     Ok(columns)
+}
+
+/// For a batch whose columns are known by their positions.
+fn schema_of(arrays: &[ArrayRef]) -> SchemaRef {
+    let field = |array: &ArrayRef| Field::new("", array.data_type().clone(), true);
+    Schema::new(arrays.iter().map(field).collect::<Vec<_>>()).into()
 }
 
 /// The requested columns, matched by name with those of one file.

@@ -7,8 +7,9 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::input::{Input, Reader};
+use crate::open_file::{Input, Reader};
 
+#[derive(Clone)]
 pub(super) struct Pages {
     input: Input,
     /// The most bytes that a page may unpack to; `None` while the footer is read.

@@ -3,26 +3,23 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{Field, Schema, TimeUnit};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, TimeUnit};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Compression;
 use sqlc_runtime::connector::{ColumnPredicate, Scan, ScanRequest, TableSpec, Writer};
 use sqlc_runtime::text::Zone;
 use sqlc_runtime::{Column, Error, InvalidResults, Result};
 
 use super::adapt::Adapter;
-use super::coded::with_dictionaries;
+use super::flat::{GroupReader, Request};
 use super::guard::{Failure, decoding};
 use super::pages::Pages;
 use super::statistics::summary;
 use super::write::{DEFAULT_COMPRESSION, parquet_writer};
-use super::{Binding, columns_of, depth, int96};
+use super::{Binding, columns_of, depth, int96, schema_of};
 use crate::format::{Format, Output, pick};
-use crate::input::Input;
+use crate::open_file::Input;
 use crate::options::Options;
 
 pub(crate) struct Parquet {
@@ -189,18 +186,10 @@ impl Plan {
         Ok(Self { input: input.clone(), binding: binding.clone(), batch_size, main, int96, millis })
     }
 
-    fn reader(
-        &self,
-        file: &ArrowReaderMetadata,
-        columns: &[usize],
-        group: usize,
-    ) -> Result<ParquetRecordBatchReader, Failure> {
+    fn reader(&self, file: &ArrowReaderMetadata, columns: &[usize], group: usize) -> Result<GroupReader, Failure> {
         let pages = Pages::of(&self.input, file.metadata().row_group(group));
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(pages, with_dictionaries(file, columns, group)?)
-            .with_projection(ProjectionMask::roots(file.parquet_schema(), columns.iter().copied()))
-            .with_row_groups(vec![group])
-            .with_batch_size(self.batch_size)
-            .build()?)
+        let (file, columns) = (file.clone(), columns.to_vec());
+        GroupReader::new(Request { file, pages, group, columns, batch_size: self.batch_size })
     }
 
     /// Replaces the INT96 columns of `batch` by their exact values.
@@ -214,8 +203,7 @@ impl Plan {
             arrays[slot] = int96::mend(batch.column(slot), millis.column(second), column.ty, adapter)
                 .map_err(|error| error.context(format_args!("{}: field '{}'", self.input.name, column.name)))?;
         }
-        let field = |array: &ArrayRef| Field::new("", array.data_type().clone(), true);
-        Ok(RecordBatch::try_new(Arc::new(Schema::new(arrays.iter().map(field).collect::<Vec<_>>())), arrays)?)
+        Ok(RecordBatch::try_new(schema_of(&arrays), arrays)?)
     }
 }
 
@@ -224,7 +212,7 @@ struct Group {
     plan: Arc<Plan>,
     index: usize,
     rows_left: usize,
-    readers: Option<(ParquetRecordBatchReader, Option<ParquetRecordBatchReader>)>,
+    readers: Option<(GroupReader, Option<GroupReader>)>,
 }
 
 impl Group {
@@ -244,11 +232,11 @@ impl Group {
                 (!plan.int96.is_empty()).then(|| plan.reader(&plan.millis, &plan.int96, self.index)).transpose()?,
             )),
         };
-        let batch = main.next().transpose()?;
+        let batch = main.next_batch()?;
         match self.rows_left.checked_sub(batch.as_ref().map_or(0, RecordBatch::num_rows)) {
             Some(left) if left == 0 || batch.is_some() => self.rows_left = left,
             _ => return Err("a row group holds another number of rows than it claims".into()),
         }
-        Ok((batch, millis.as_mut().and_then(Iterator::next).transpose()?))
+        Ok((batch, millis.as_mut().map_or(Ok(None), GroupReader::next_batch)?))
     }
 }

@@ -13,7 +13,7 @@ use self::read::{CsvSplitter, Nulls};
 use self::records::Dialect;
 use self::write::{Quoting, Style};
 use crate::format::{Format, Output};
-use crate::input::Input;
+use crate::open_file::Input;
 use crate::options::Options;
 use crate::text::chunks::Framing;
 use crate::text::convert::{Rules, check_types};

@@ -20,7 +20,7 @@ use super::Table;
 use super::publish::{Change, publish};
 use super::rolling::Rolling;
 use crate::atomic_file::hidden_file;
-use crate::input::io_error;
+use crate::open_file::io_error;
 
 impl Sink for Table {
     fn describe(&self) -> String {

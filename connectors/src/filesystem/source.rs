@@ -13,7 +13,7 @@ use sqlc_runtime::{Error, Result, layout};
 
 use super::{Table, visible_entries};
 use crate::format::{batch, requested_schema, until_error};
-use crate::input::{Input, io_error};
+use crate::open_file::{Input, io_error};
 use crate::prune::Summary;
 use crate::stdin;
 

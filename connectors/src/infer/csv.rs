@@ -10,7 +10,7 @@ use super::quotes::{self, Quotes};
 use super::sample;
 use crate::csv::Csv;
 use crate::csv::read::{CsvSplitter, Nulls};
-use crate::input::Input;
+use crate::open_file::Input;
 use crate::text::Splitter;
 use crate::text::cells::{Cells, Kind};
 use crate::text::chunks::{Framing, Text};

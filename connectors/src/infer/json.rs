@@ -4,8 +4,8 @@ use sqlc_runtime::{Column, Error, Result};
 
 use super::sample;
 use super::shape::Members;
-use crate::input::Input;
 use crate::json::syntax::{Cursor, Expected, next_line};
+use crate::open_file::Input;
 use crate::text::chunks::Framing;
 
 /// More keys than this are data, such as ids, rather than the names of columns.

@@ -17,9 +17,10 @@ use sqlc_runtime::{Column, Error, Result, Type};
 
 use crate::columnar::arrow::{Arrow, FILE_MAGIC, STREAM_MAGIC};
 use crate::columnar::parquet::Parquet;
+use crate::extensions::FileKind;
 use crate::format::{Format, shown};
-use crate::input::{Input, io_error};
 use crate::json::Json;
+use crate::open_file::{Input, io_error};
 use crate::text::chunks::{Chunks, Framing, NOT_UTF8, Text};
 
 /// How much of a text file its types are inferred from.
@@ -38,32 +39,35 @@ pub fn open_table(path: &Path) -> Result<(Vec<Column>, Arc<dyn Source>)> {
     let name = input.name.to_lowercase();
     let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, extension)| extension);
     let head = input.head(8).map_err(io_error(path))?;
-    let is_text = matches!(extension, "csv" | "tsv");
-    let (columns, format): (_, Arc<dyn Format>) = if extension == "parquet" || !is_text && head.starts_with(b"PAR1") {
-        let format = Parquet::inferred(&input)?;
-        (format.columns.clone(), Arc::new(format))
-    } else if matches!(extension, "arrow" | "arrows" | "feather")
-        || !is_text && head.starts_with(FILE_MAGIC)
-        || head.starts_with(STREAM_MAGIC)
-    {
-        let format = Arrow::inferred(&input)?;
-        (format.columns.clone(), Arc::new(format))
-    } else if head.starts_with(b"PK\x03\x04") {
-        return refuse("this is a ZIP archive or a workbook; unpack it, or save the sheet as CSV");
-    } else {
-        let start = first_lines(&input)?;
-        if start.content.trim_ascii().is_empty() {
-            return start.error.map_or_else(|| refuse("the file is empty, so its columns are unknown"), Err);
-        } else if start.content.bytes().take(4).any(|byte| byte == 0) {
-            return refuse(NOT_UTF8);
-        } else if matches!(extension, "json" | "jsonl" | "ndjson") || !is_text && is_json(&start.content) {
-            let columns = json::infer(&input)?;
-            (columns.clone(), Arc::new(Json::inferred(columns)))
-        } else {
-            let format = csv::infer(&input, &start, matches!(extension, "tsv" | "tab"))?;
+    let named = FileKind::of_extension(extension);
+    let is_text = matches!(named, Some(FileKind::Csv | FileKind::Tsv));
+    let (columns, format): (_, Arc<dyn Format>) =
+        if named == Some(FileKind::Parquet) || !is_text && head.starts_with(b"PAR1") {
+            let format = Parquet::inferred(&input)?;
             (format.columns.clone(), Arc::new(format))
-        }
-    };
+        } else if named == Some(FileKind::Arrow)
+            || extension == "arrows"
+            || !is_text && head.starts_with(FILE_MAGIC)
+            || head.starts_with(STREAM_MAGIC)
+        {
+            let format = Arrow::inferred(&input)?;
+            (format.columns.clone(), Arc::new(format))
+        } else if head.starts_with(b"PK\x03\x04") {
+            return refuse("this is a ZIP archive or a workbook; unpack it, or save the sheet as CSV");
+        } else {
+            let start = first_lines(&input)?;
+            if start.content.trim_ascii().is_empty() {
+                return start.error.map_or_else(|| refuse("the file is empty, so its columns are unknown"), Err);
+            } else if start.content.bytes().take(4).any(|byte| byte == 0) {
+                return refuse(NOT_UTF8);
+            } else if named == Some(FileKind::Json) || !is_text && is_json(&start.content) {
+                let columns = json::infer(&input)?;
+                (columns.clone(), Arc::new(Json::inferred(columns)))
+            } else {
+                let format = csv::infer(&input, &start, named == Some(FileKind::Tsv))?;
+                (format.columns.clone(), Arc::new(format))
+            }
+        };
     Ok((columns, Arc::new(OpenFile { input, format })))
 }
 

@@ -4,7 +4,7 @@ use sqlc_runtime::Result;
 
 use super::sample;
 use crate::csv::records::{Dialect, End, Fields};
-use crate::input::Input;
+use crate::open_file::Input;
 use crate::text::chunks::{Framing, Text};
 
 /// What the physical lines of a file say about its quotes.

@@ -14,7 +14,7 @@ use sqlc_runtime::{Column, Result, Type};
 
 use self::read::JsonSplitter;
 use crate::format::{Format, Output};
-use crate::input::Input;
+use crate::open_file::Input;
 use crate::options::Options;
 use crate::text::chunks::Framing;
 use crate::text::convert::{Rules, check_types};

@@ -86,6 +86,14 @@ fn a_list_may_hold_other_delimiters() {
 }
 
 #[test]
+fn the_extension_of_a_text_file_outweighs_its_first_bytes() {
+    for name in ["t.csv", "t.tsv", "t.tab"] {
+        assert_eq!(open(name, "PAR1\nx\n"), ["PAR1 STRING", "x"]);
+        assert_eq!(open(name, "{a}\nx\n"), ["{a} STRING", "x"]);
+    }
+}
+
+#[test]
 fn quotes_between_tabs_may_be_text() {
     let rows = |body: &str| open("t", format!("id\ttitle\n{body}"))[1..].to_vec();
     assert_eq!(rows("1\t\"Heroes\n2\tplain\n3\t12 inch\"\n4\tx\n"), ["1|\"Heroes", "2|plain", "3|12 inch\"", "4|x"]);

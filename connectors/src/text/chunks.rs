@@ -9,7 +9,7 @@ use sqlc_runtime::connector::Progress;
 use sqlc_runtime::{Error, Result};
 
 use crate::csv::records::Dialect;
-use crate::input::Input;
+use crate::open_file::Input;
 
 /// Small enough to stay in a core's cache while its columns are converted one after another.
 const CHUNK_BYTES: usize = 1 << 20;

@@ -23,7 +23,7 @@ use self::chunks::{Chunk, Chunks, Framing, Text};
 use self::convert::Rules;
 use self::nested::{Part, convert_column};
 use crate::format::{batch, pick, requested_schema, until_error};
-use crate::input::Input;
+use crate::open_file::Input;
 
 /// A record that can't be split.
 pub(crate) struct BadRecord {

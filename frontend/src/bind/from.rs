@@ -163,7 +163,7 @@ impl Binder<'_> {
         }
         let (width, mut call) = (left.scope.width(), [call]);
         let input = self.attach_subqueries(left.plan, &mut call)?;
-        let ([call], extra) = (call, width..input.columns().len());
+        let ([call], extra) = (call, width..input.width());
         let mut plan = input.lateral(call, kind == JoinKind::Left);
         if let Plan::Lateral { columns: all, .. } = &mut plan {
             all[extra.end..].iter_mut().zip(columns).for_each(|(column, named)| column.name = named.name);
@@ -214,7 +214,7 @@ impl Binder<'_> {
             conditions.iter().map(|condition| condition.replace_columns(&mut within)).collect();
         conditions.retain(|condition| condition.as_literal() != Some(&Value::Boolean(true)));
         let names: Vec<_> = right.scope.names().map(str::to_owned).collect();
-        let (plan, values) = self.unnest(left.plan, kind, right.plan.filter(conditions), &enclosing.captured)?;
+        let (plan, values) = self.decorrelate(left.plan, kind, right.plan.filter(conditions), &enclosing.captured)?;
         let kept = Expr::columns(&plan.columns()[..width]).into_iter().map(crate::plan::named);
         Ok(Named { plan: plan.project(kept.chain(names.into_iter().zip(values)).collect::<Vec<_>>()), scope })
     }

@@ -199,7 +199,7 @@ impl Binder<'_> {
         let (mut keys, has_sets) = (computed.drain(..grouping.keys.len()).collect::<Vec<_>>(), grouping.sets.len() > 1);
         if has_sets {
             // Each row is repeated for every set, after its keys and arguments have been computed once.
-            let width = plan.columns().len();
+            let width = plan.width();
             plan = plan.extend(
                 keys.iter().chain(computed.iter().flat_map(|call| &call.args)).cloned().map(named).collect::<Vec<_>>(),
             );

@@ -63,9 +63,9 @@ impl Binder<'_> {
                 listed.iter().map(place).collect::<Result<_>>()?
             }
         };
-        if filled.len() != query.columns().len() {
+        if filled.len() != query.width() {
             let names: Vec<_> = filled.iter().map(|&index| &*columns[index].name).collect();
-            let given = query.columns().len();
+            let given = query.width();
             return Err(Error::sql(format!(
                 "the query has {given} column{}, for the {}: {}",
                 if given == 1 { "" } else { "s" },

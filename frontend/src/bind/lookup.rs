@@ -298,7 +298,7 @@ fn equated_by(condition: &Expr, width: usize, position: Option<usize>) -> Option
             || stored.ty.is_binary() && value.ty.is_binary()
         {
             // As in Flink, a constant is tested all the same, since a source may ignore that part of its key.
-            let replaces = position.filter(|_| !value.reads_only(&(0..0)));
+            let replaces = position.filter(|_| value.reads_columns());
             return Some(Equated { column, value: value.clone(), replaces });
         }
         // Only the value as the column's type can be equal, and the condition tells whether it is.

@@ -4,6 +4,7 @@ mod aggregate_call;
 mod arguments;
 mod asking;
 mod call;
+mod decorrelate;
 mod distinct;
 mod expr;
 mod from;
@@ -21,7 +22,6 @@ mod set_operations;
 mod subquery;
 mod table;
 mod time_windows;
-mod unnest;
 mod user_functions;
 
 use std::cell::RefCell;

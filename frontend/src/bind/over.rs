@@ -114,7 +114,7 @@ impl Binder<'_> {
             self.spent.depth += 1;
             self.reach(0)?;
             let calls: Vec<_> = waiting.extract_if(.., |call| keys_of(call) == keys_of(&first)).collect();
-            let width = plan.columns().len();
+            let width = plan.width();
             plan = plan.window(calls.clone());
             substitute(exprs, calls.into_iter().zip(Expr::columns(&plan.columns()).split_off(width)));
         }

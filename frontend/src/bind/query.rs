@@ -7,9 +7,9 @@ use sqlc_runtime::execution::Limit;
 use sqlc_runtime::{Column, Error, Result, Type};
 use sqlparser::ast::{self, SetExpr};
 
+use super::decorrelate::outer_values;
 use super::scope::Scope;
 use super::select::Ending;
-use super::unnest::outer_values;
 use super::{Binder, Spent, require_distinct};
 
 use crate::syntax::{Path, position, position_of};

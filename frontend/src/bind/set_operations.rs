@@ -4,8 +4,8 @@ use sqlc_runtime::{Column, Error, Result, Type};
 use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier};
 
 use super::Binder;
+use super::decorrelate::same_values;
 use super::query::{first_position, widen};
-use super::unnest::same_values;
 use crate::plan::{Join, JoinKind, named};
 use crate::{Expr, Plan};
 

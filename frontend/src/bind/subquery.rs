@@ -182,7 +182,7 @@ impl Binder<'_> {
         [left, right]: [Plan; 2],
         conditions: Vec<Expr>,
     ) -> Result<Plan> {
-        let (width, all) = (left.columns().len(), left.columns().len() + right.columns().len());
+        let (width, all) = (left.width(), left.width() + right.width());
         let subqueries = outermost(&conditions, Needs::SUBQUERY, |part| matches!(part.kind, ExprKind::Subquery(_)));
         let (of_right, of_left): (Vec<_>, Vec<_>) =
             subqueries.into_iter().partition(|own| own.reads_only(&(width..all)));
@@ -193,7 +193,7 @@ impl Binder<'_> {
         let mut right_values: Vec<_> = of_right.iter().map(|own| own.renumbered(|index| index - width)).collect();
         let (left, right) =
             (self.attach_subqueries(left, &mut left_values)?, self.attach_subqueries(right, &mut right_values)?);
-        let start = left.columns().len();
+        let start = left.width();
         let right_values = right_values.iter().map(|value| value.renumbered(|index| index + start));
         let values: FxHashMap<_, _> =
             of_left.into_iter().zip(left_values).chain(of_right.into_iter().zip(right_values)).collect();
@@ -214,7 +214,7 @@ impl Binder<'_> {
         }
         self.charge(subquery.copied)?;
         let plan = self.reach(0).and_then(|()| self.attach_subqueries(plan, &mut args))?;
-        self.unnest(plan, kind, subquery.plan.clone(), &args)
+        self.decorrelate(plan, kind, subquery.plan.clone(), &args)
     }
 }
 
@@ -246,7 +246,7 @@ pub(super) fn may_be_null(expr: &Expr) -> Expr {
 }
 
 fn require_columns(plan: &Plan, wanted: usize) -> Result<()> {
-    match plan.columns().len() {
+    match plan.width() {
         count if count == wanted => Ok(()),
         count => Err(Error::sql(format!(
             "the subquery has {count} columns, where {wanted} {} needed",

@@ -23,7 +23,7 @@ impl<'a> Binder<'a> {
                 let exprs = self.expand(("table", key), context, |binder| binder.table_columns(syntax));
                 let exprs = exprs.map_err(inside("table", &key.name))?;
                 let scan = self.scan(key, syntax, &hinted.unwrap_or_default())?;
-                let plan = if scan.columns().len() < exprs.len() { scan.project(exprs) } else { scan };
+                let plan = if scan.width() < exprs.len() { scan.project(exprs) } else { scan };
                 let timed = self.expand(("table", key), context, |binder| binder.with_watermark(plan, key, syntax));
                 timed.map_err(inside("table", &key.name))
             }

@@ -94,7 +94,7 @@ impl Binder<'_> {
         }
         let keys = if name == "SESSION" { keys.to_vec() } else { Vec::new() };
         args.iter().chain(&keys).try_for_each(|arg| super::select::require_plain(arg, "a window"))?;
-        let (width, plan) = (plan.columns().len(), windowed(plan, shape(name, &args[1..])?, args[0].clone(), keys)?);
+        let (width, plan) = (plan.width(), windowed(plan, shape(name, &args[1..])?, args[0].clone(), keys)?);
         let columns = Expr::columns(&plan.columns()).split_off(width);
         Ok((plan, GroupWindow { name, args, columns }))
     }
@@ -155,7 +155,6 @@ fn windowed(plan: Plan, shape: Shape, time: Expr, keys: Vec<Expr>) -> Result<Pla
         return Err(Error::sql(format!("a window needs a TIMESTAMP or TIMESTAMP_LTZ, but {time} is {}", time.ty)));
     }
     let added = window_columns(time.ty);
-    let (width, stream) =
-        (plan.columns().len(), Stream { keys, time: Some(time), ..Stream::new(StreamStep::Windows(shape)) });
+    let (width, stream) = (plan.width(), Stream { keys, time: Some(time), ..Stream::new(StreamStep::Windows(shape)) });
     Ok(stream.after(plan, width, added))
 }

@@ -310,6 +310,11 @@ impl Expr {
         self.visit_columns(|index| holds &= columns.contains(&index));
         holds
     }
+
+    /// Whether it reads any column.
+    pub fn reads_columns(&self) -> bool {
+        !self.reads_only(&(0..0))
+    }
 }
 
 impl ExprKind {

@@ -106,7 +106,7 @@ fn call(context: &Context, machine: &Machine, unit: &Unit, index: i32) -> Result
         return Ok(None);
     }
     machine.depth.set(machine.depth.get() + 1);
-    // The red zone holds the largest frame that a translated method can have, and a kernel's.
+    // The red zone holds a small frame and a kernel's. A procedure with a large one asks for more.
     let outcome = stacker::maybe_grow(512 << 10, 8 << 20, || unit.call(index as usize, context, machine));
     machine.depth.set(machine.depth.get() - 1);
     outcome.map(|()| Some(true))

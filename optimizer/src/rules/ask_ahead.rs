@@ -50,7 +50,7 @@ fn asking_of(call: &Expr) -> Option<Arc<Asking>> {
 /// Adds a column for each such call, and has the expressions read it.
 fn ahead(mut plan: Plan, exprs: &mut [Expr]) -> Plan {
     while let Some((at, (call, asking))) = exprs.iter().enumerate().find_map(|(at, own)| Some((at, first_call(own)?))) {
-        let (width, column) = (plan.columns().len(), Column::new(named(call.clone()).0, call.ty, call.nullable));
+        let (width, column) = (plan.width(), Column::new(named(call.clone()).0, call.ty, call.nullable));
         let (value, mut is_first) = (Expr::column(width, &column), true);
         plan = asked(plan, width, &call, asking, true, vec![column]);
         let mut replace = |part: &Expr| {

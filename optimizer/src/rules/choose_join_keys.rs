@@ -42,7 +42,7 @@ pub(crate) fn apply(plan: Plan, context: &mut Context<'_>) -> Plan {
 /// A key that is equal wherever the condition holds, and whether it is equal nowhere else.
 fn key(condition: &Expr, [left, right]: &[Range<usize>; 2]) -> Option<(JoinKey, bool)> {
     let [a, b] = &condition.args[..] else { return None };
-    let reads = |expr: &Expr, side| expr.reads_only(side) && !expr.reads_only(&(0..0));
+    let reads = |expr: &Expr, side| expr.reads_only(side) && expr.reads_columns();
     let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| reads(a, left) && reads(b, right))?;
     let ty = common_type(a.ty, b.ty).filter(|_| is_equality(condition) && condition.properties.is_repeatable())?;
     // Which floats within a value are equal, only the condition can tell.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use sqlc_frontend::{Expr, Plan};
 use sqlc_runtime::Type;
 
+use super::drop_unused::{kept, positions};
 use crate::Context;
 
 pub(crate) fn apply(plan: Plan, context: &mut Context<'_>) -> Plan {
@@ -26,7 +27,7 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
     };
     let mut outputs = Expr::columns(&columns);
     let (mut by_size, mut sources) = ((0..keys.len()).collect::<Vec<_>>(), FxHashMap::default());
-    by_size.sort_by_key(|&key| (reads_nothing(&meanings[key]), meanings[key].size));
+    by_size.sort_by_key(|&key| (!meanings[key].reads_columns(), meanings[key].size));
     let mut is_kept = vec![true; columns.len()];
     for key in by_size.into_iter().filter(|&key| meanings[key].properties.is_repeatable()) {
         match derived(&meanings[key], &sources).filter(|_| !sources.is_empty()) {
@@ -34,7 +35,8 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
                 context.note(|| format!("{} follows from the other keys", keys[key]));
                 (outputs[key], is_kept[key]) = (expr, false);
             }
-            None if is_stored_exactly(&meanings[key]) && !reads_nothing(&meanings[key]) => {
+            // A constant stays one, since a function may need it to be.
+            None if is_stored_exactly(&meanings[key]) && meanings[key].reads_columns() => {
                 sources.insert(&meanings[key], outputs[key].clone());
             }
             None => {}
@@ -43,17 +45,9 @@ fn rewrite(plan: Plan, context: &mut Context<'_>) -> Plan {
     if !is_kept.contains(&false) {
         return Plan::Aggregate { input, keys, calls, columns };
     }
-    let places: Vec<_> =
-        is_kept.iter().scan(0, |next, &is| Some(std::mem::replace(next, *next + usize::from(is)))).collect();
-    let keys = keys.into_iter().zip(&is_kept).filter_map(|(key, is)| is.then_some(key)).collect();
-    let own = columns.iter().zip(&is_kept).filter(|(_, is)| **is).map(|(column, _)| column.clone()).collect();
+    let (places, keys, own) = (positions(&is_kept), kept(keys, &is_kept), kept(columns.clone(), &is_kept));
     let exprs = outputs.iter().map(|output| output.renumbered(|index| places[index])).collect();
     Plan::Project { input: Box::new(Plan::Aggregate { input, keys, calls, columns: own }), exprs, columns }
-}
-
-/// A constant stays one, since a function may need it to be.
-fn reads_nothing(expr: &Expr) -> bool {
-    expr.reads_only(&(0..0))
 }
 
 /// A group has one of the NaNs that count as equal, and one order of a map's entries.

@@ -10,7 +10,7 @@ use sqlc_runtime::Column;
 use crate::Context;
 
 pub(crate) fn apply(plan: Plan, context: &mut Context<'_>) -> Plan {
-    let all = vec![true; plan.columns().len()];
+    let all = vec![true; plan.width()];
     prune(plan, all, context).0
 }
 
@@ -48,7 +48,7 @@ fn prune(plan: Plan, needed: Vec<bool>, context: &mut Context<'_>) -> (Plan, Vec
             for (expr, _) in exprs.iter().zip(&needed).filter(|(expr, needed)| !**needed && !expr.args.is_empty()) {
                 context.note(|| format!("{expr} is never used"));
             }
-            let none = vec![false; input.columns().len()];
+            let none = vec![false; input.width()];
             let (input, exprs, _) = prune_under(*input, kept(exprs, &needed), none, context);
             Plan::Project { input: Box::new(input), exprs, columns: kept(columns, &needed) }
         }
@@ -90,7 +90,7 @@ fn prune_aggregate(
     context: &mut Context<'_>,
 ) -> (Plan, Vec<bool>) {
     needed[..if gives_rows(&calls) { columns.len() } else { keys.len() }].fill(true);
-    let (count, none) = (keys.len(), vec![false; input.columns().len()]);
+    let (count, none) = (keys.len(), vec![false; input.width()]);
     let (input, mut keys, _) = prune_under(input, kept([keys, calls].concat(), &needed), none, context);
     let calls = keys.split_off(count);
     (Plan::Aggregate { input: Box::new(input), keys, calls, columns: kept(columns, &needed) }, needed)
@@ -117,7 +117,7 @@ fn prune_stream(
         StreamStep::Lookup(step) => step.selected = kept(std::mem::take(&mut step.selected), &needed[width..]),
         _ => needed[width..].fill(true),
     }
-    let (passed, mut read) = (kept(std::mem::take(&mut stream.kept), &needed), vec![false; input.columns().len()]);
+    let (passed, mut read) = (kept(std::mem::take(&mut stream.kept), &needed), vec![false; input.width()]);
     passed.iter().for_each(|&index| read[index] = true);
     let (input, exprs, has) = prune_under(input, stream.all_exprs().cloned().collect(), read, context);
     stream.all_exprs_mut().zip(exprs).for_each(|(old, new)| *old = new);
@@ -128,7 +128,7 @@ fn prune_stream(
 }
 
 /// Where each column is once those that it no longer has are gone.
-fn positions(has: &[bool]) -> Vec<usize> {
+pub(super) fn positions(has: &[bool]) -> Vec<usize> {
     has.iter().scan(0, |count, &has| Some(std::mem::replace(count, *count + usize::from(has)))).collect()
 }
 
@@ -140,10 +140,10 @@ fn prune_lateral(
     mut needed: Vec<bool>,
     context: &mut Context<'_>,
 ) -> (Plan, Vec<bool>) {
-    needed.truncate(input.columns().len());
+    needed.truncate(input.width());
     let (input, mut call, has) = prune_under(input, vec![call], needed.clone(), context);
     let mut given = if context.narrows_joins { needed } else { has.clone() };
-    let positions = kept((0..input.columns().len()).collect(), &kept(given.clone(), &has));
+    let positions = kept((0..input.width()).collect(), &kept(given.clone(), &has));
     given.resize(columns.len(), true);
     (
         Plan::Lateral {
@@ -236,7 +236,7 @@ fn prune_exactly(plan: Plan, needed: &[bool], context: &mut Context<'_>) -> Plan
     }
 }
 
-fn kept<T>(mut items: Vec<T>, keep: &[bool]) -> Vec<T> {
+pub(super) fn kept<T>(mut items: Vec<T>, keep: &[bool]) -> Vec<T> {
     let mut keep = keep.iter();
     items.retain(|_| keep.next() == Some(&true));
     items

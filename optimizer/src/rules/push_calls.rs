@@ -48,7 +48,7 @@ fn push(join: Join, exprs: &[Expr], context: &mut Context<'_>) -> (Join, Vec<Exp
             let is_call = part.kind.user_function().is_some()
                 && part.kind.aggregator().is_none()
                 && !part.reads_local
-                && !part.reads_only(&(0..0));
+                && part.reads_columns();
             let side = (0..2)
                 .find(|&side| is_call && is_cheaper[side] && part.reads_only(&sides[side]) && context.may_move(part))?;
             if seen.insert(part.clone()) {

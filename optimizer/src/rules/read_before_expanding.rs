@@ -63,7 +63,8 @@ fn parts_read(exprs: &[&mut Expr], width: usize, context: &mut Context<'_>) -> V
     for expr in exprs {
         expr.rewritten(&mut |part| {
             let is_part = matches!(part.builtin_name(), Some("$FIELD" | "$ELEMENT" | "$VALUE" | "CARDINALITY"))
-                && !(part.calls_user_function || part.reads_local || part.reads_only(&(0..0)))
+                && !(part.calls_user_function || part.reads_local)
+                && part.reads_columns()
                 && part.reads_only(&(0..width))
                 && context.may_move(part);
             if is_part && seen.insert(part.clone()) {

@@ -59,7 +59,7 @@ pub(super) fn join(mut join: Join, inputs: Vec<Flow>) -> Result<Flow> {
         let own = side.marks();
         Marks { lateness: own.lateness.filter(|_| bounded.is_some()), is_zoned, ..own }
     });
-    let added = sides[0].plan.columns().len() - width;
+    let added = sides[0].plan.width() - width;
     let moved = |index: usize| if index < width { index } else { index + added };
     join.conditions = join.conditions.iter().map(|condition| condition.renumbered(moved)).collect();
     join.selected.iter_mut().for_each(|index| *index = moved(*index));

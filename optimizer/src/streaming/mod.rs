@@ -163,7 +163,7 @@ fn union(branches: Vec<Flow>, mut columns: Vec<Column>) -> Flow {
 
 impl Flow {
     fn plain(plan: Plan) -> Self {
-        Self { times: vec![Time::Plain; plan.columns().len()], plan, updater: None, may_be_late: false }
+        Self { times: vec![Time::Plain; plan.width()], plan, updater: None, may_be_late: false }
     }
 
     fn marks(&self) -> Marks {
@@ -267,7 +267,7 @@ impl Flow {
     /// Adds a column with the present time, which from here on is the one that the watermark is for.
     fn clocked(self) -> (Self, Expr) {
         let mut rows = self.without_lateness();
-        let (width, all) = (rows.times.len(), rows.plan.columns().len());
+        let (width, all) = (rows.times.len(), rows.plan.width());
         let now = Column::new("$now", Type::TimestampLtz(3), false);
         rows.times.iter_mut().filter(|time| **time != Time::Processing).for_each(|time| *time = Time::Plain);
         rows.times.push(Time::Event);

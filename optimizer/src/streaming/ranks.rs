@@ -67,7 +67,7 @@ fn mixes_watermarks(plan: &Plan) -> bool {
 }
 
 fn first(rows: Flow, keys: Vec<Expr>) -> Flow {
-    let width = rows.plan.columns().len();
+    let width = rows.plan.width();
     Flow { plan: Stream { keys, ..Stream::new(StreamStep::First) }.after(rows.plan, width, []), ..rows }
 }
 

@@ -194,7 +194,7 @@ fn flags(buffer: &mut Vec<u8>, rows: usize) -> *mut u8 {
 }
 
 /// A bit for each byte, which is 0 or 1.
-pub(crate) fn pack(flags: &[u8], rows: usize) -> BooleanBuffer {
+pub fn pack(flags: &[u8], rows: usize) -> BooleanBuffer {
     // The product gathers the low bit of each byte in the top byte.
     let gather = |bytes: &[u8; 8]| (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
     let bits: Vec<u8> = flags.as_chunks().0[..rows.div_ceil(8)].iter().map(gather).collect();

@@ -13,6 +13,7 @@ use super::input::{Inputs, admit, is_admitted};
 use super::output::{Outputs, batch_of, passed_on};
 use super::prelude::Guests;
 use super::shared::Shared;
+use super::stack::with_stack;
 use super::{Origin, Prelude};
 use crate::abi::{Context, Frame, MAX_VALUE_BYTES, PipelineCode, Status};
 use crate::function::{Instance, Resident};
@@ -258,14 +259,6 @@ impl Worker {
         let batch = unsafe { outputs.finish(pipeline, arrays, if pipeline.expands { emitted } else { row }, emitted) }?;
         Ok(Step { batch, consumed: row, failure })
     }
-}
-
-/// The frame for a row of many thousand columns may be larger than a thread's stack.
-#[inline]
-fn with_stack(bytes: usize, run: impl FnOnce() -> bool) -> bool {
-    const SMALL: usize = 64 << 10;
-    const FOR_CALLS: usize = 512 << 10;
-    if bytes <= SMALL { run() } else { stacker::maybe_grow(bytes + FOR_CALLS, bytes + 2 * FOR_CALLS, run) }
 }
 
 /// Runs the code over the stretches between which strings must move to padded copies.

@@ -8,6 +8,7 @@
 
 mod accumulators;
 mod aggregate;
+mod collate;
 mod join;
 mod keys;
 mod residual;
@@ -21,9 +22,10 @@ use std::sync::Arc;
 pub use accumulators::{Action, Release, SlotLayout};
 pub(crate) use aggregate::Contributor;
 pub use aggregate::{Aggregation, Argument};
+pub use collate::SortKey;
 pub use join::{Build, Joined, Keep, Probe, Residual};
 pub use keys::KeyColumn;
-pub use sort::{Sort, SortKey};
+pub use sort::Sort;
 pub use window::{Bound, FrameAggregate, Ranking, Window, WindowCall};
 
 use crate::Result;

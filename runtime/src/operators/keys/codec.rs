@@ -325,7 +325,7 @@ impl Codec {
                     let strings =
                         unpack_strings(keys().map(|key| [key[word], key[word + 1]]), table, &mut long_starts)?;
                     if field.ty.is_nested() {
-                        layout::array_of_items(&strings.iter().collect::<Vec<_>>(), field.ty)?
+                        crate::nested::unpack(&strings.iter().collect::<Vec<_>>(), field.ty)?
                     } else if field.ty.is_text() {
                         Arc::new(StringArray::try_from_binary(strings)?)
                     } else {

@@ -10,7 +10,7 @@ use arrow_schema::{DataType, Schema, SortOptions};
 
 use crate::Result;
 use crate::operators::SortKey;
-use crate::operators::sort::with_one_nan;
+use crate::operators::collate::with_one_nan;
 
 pub(super) type Row = Arc<[u8]>;
 

@@ -8,7 +8,7 @@ use super::{Bound, Place, Sorted, Window};
 use crate::Result;
 use crate::execution::Shared;
 use crate::operators::SortKey;
-use crate::operators::sort::Collator;
+use crate::operators::collate::Collator;
 
 /// The positions in each position's frame.
 pub(super) fn of(

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::SchemaRef;
 
+use super::collate::{Collator, sorted};
 use super::rows::{Gathered, Stored, holding, rows_per_batch, scan_of};
-use super::sort::{Collator, sorted};
 use super::{SlotLayout, SortKey};
 use crate::Result;
 use crate::connector::Scan;

@@ -36,7 +36,7 @@ struct Domain<'a> {
 impl Binder<'_> {
     /// Joins a subquery to the rows that its arguments are over. Gives its columns, or for `Mark` whether it has a
     /// row, over the join. The outer columns stay the first.
-    pub(super) fn unnest(
+    pub(super) fn decorrelate(
         &mut self,
         outer: Plan,
         kind: JoinKind,
@@ -48,7 +48,7 @@ impl Binder<'_> {
         {
             subquery = *input;
         }
-        let (width, Lifted { below, conjuncts, values }) = (outer.columns().len(), lift(subquery));
+        let (width, Lifted { below, conjuncts, values }) = (outer.width(), lift(subquery));
         let mut domain = Domain { outer: &outer, args, used: outer_values(&below).into_iter().collect(), copied: 0 };
         let joined = |expr: &Expr| with_outer(&expr.renumbered(|index| index + width), &|index| args[index].clone());
         if let Plan::Aggregate { input, keys, calls, .. } = &below
@@ -99,7 +99,7 @@ impl Binder<'_> {
     }
 }
 
-/// The same as [`Binder::unnest`], for rows that already have the subquery's one candidate row beside them.
+/// The same as [`Binder::decorrelate`], for rows that already have the subquery's one candidate row beside them.
 fn with_one_row(plan: Plan, kind: JoinKind, mut conjuncts: Vec<Expr>, values: Vec<Expr>) -> Result<(Plan, Vec<Expr>)> {
     let is_certain = conjuncts.is_empty();
     conjuncts.insert(0, Expr::literal(true, Type::Boolean));
@@ -211,7 +211,7 @@ impl Domain<'_> {
         args.iter().for_each(|arg| arg.visit_columns(|index| needed = needed.max(index + 1)));
         let outer = without_subqueries(self.outer, needed).map_or_else(|| self.outer.clone(), |(plan, _)| plan);
         outer.visit_exprs(&mut |expr| self.copied += expr.size);
-        self.copied += outer.columns().len();
+        self.copied += outer.width();
         if self.copied > limits::INLINED_SIZE {
             return Err(limits::too_large());
         }
@@ -332,7 +332,7 @@ impl Domain<'_> {
     fn join(&mut self, join: Join) -> Result<Plan> {
         let (Join { kind, inputs, mut keys, conditions, .. }, count) = (join, self.used.len());
         let [left, mut right] = *inputs;
-        let (width, right_width) = (left.columns().len(), right.columns().len());
+        let (width, right_width) = (left.width(), right.width());
         let right_depends =
             !outer_values(&right).is_empty() || keys.iter().any(|key| key.sides[1].needs.any(Needs::OUTER));
         let left = self.push(left)?;

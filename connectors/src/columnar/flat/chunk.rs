@@ -167,10 +167,11 @@ impl<K: Kind> Paged<K> {
                     #[inline(always)]
                     || codes.iter().fold(0, |most, &code| code.max(most)),
                 );
-                if count > 0 && greatest as usize >= dictionary.len() {
-                    return None;
+                if count > 0 {
+                    // The bound changes no code, but spares the loop a check.
+                    let used = dictionary.get(..=greatest as usize)?;
+                    out.extend(codes.iter().map(move |&code| used[code.min(greatest) as usize]));
                 }
-                out.extend(codes.iter().map(|&code| dictionary[code as usize]));
             }
         }
         Some(())
@@ -199,15 +200,8 @@ impl<K: Kind> Chunk for Paged<K> {
         if values.len() == rows {
             return self.kind.array(values, None);
         }
-        // A NULL takes the next value and leaves it, which needs no branch.
         values.push(K::Value::default());
-        let mut next = 0;
-        let spread = present.iter().map(|&is_present| {
-            let value = values[next];
-            next += usize::from(is_present);
-            value
-        });
-        let spread = spread.collect();
+        let spread = spread(&values, &present);
         present.resize(rows.next_multiple_of(8), 0);
         self.kind.array(spread, Some(NullBuffer::new(pack(&present, rows))))
     }
@@ -215,6 +209,17 @@ impl<K: Kind> Chunk for Paged<K> {
     fn is_exhausted(&mut self) -> bool {
         self.rows == 0 && matches!(self.pages.get_next_page(), Ok(None))
     }
+}
+
+/// A NULL takes the next value and leaves it, which needs no branch. So there must be one value to spare.
+fn spread<T: Copy>(values: &[T], present: &[u8]) -> Vec<T> {
+    let mut next = 0;
+    let take = move |&is_present: &u8| {
+        let value = values[next];
+        next += usize::from(is_present);
+        value
+    };
+    present.iter().map(take).collect()
 }
 
 fn ones(levels: &[u32]) -> usize {

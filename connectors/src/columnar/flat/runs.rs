@@ -30,21 +30,27 @@ impl Runs {
     pub fn take(&mut self, count: usize) -> Option<&[u32]> {
         self.decoded.drain(..self.taken);
         self.taken = count;
-        accelerated(
-            #[inline(always)]
-            || self.decode(count),
-        )?;
+        // With the width as a constant, a group is unpacked by vector instructions.
+        macro_rules! by_width {
+            ($($bits:literal)*) => {
+                match self.bits {
+                    $($bits => accelerated(#[inline(always)] || self.decode($bits, count)),)*
+                    bits => self.decode(bits, count),
+                }
+            };
+        }
+        by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)?;
         Some(&self.decoded[..count])
     }
 
     #[inline(always)]
-    fn decode(&mut self, count: usize) -> Option<()> {
+    fn decode(&mut self, bits: usize, count: usize) -> Option<()> {
         let mut filled = self.decoded.len();
         // The spare room lets a short run be written without regard to its end.
         self.decoded.resize(count.max(filled) + 4 * GROUP, 0);
         while filled < count {
             if self.left == 0 {
-                self.start_run()?;
+                self.start_run(bits)?;
             }
             let (wanted, out) = (count - filled, &mut self.decoded[filled..]);
             if let Some(value) = self.repeated {
@@ -58,9 +64,9 @@ impl Runs {
             }
             let groups = self.left.min(wanted.div_ceil(GROUP));
             for (index, out) in out.as_chunks_mut().0[..groups].iter_mut().enumerate() {
-                *out = unpack(&self.bytes[index * self.bits..], self.bits);
+                *out = unpack(&self.bytes[index * bits..], bits);
             }
-            self.bytes.advance(groups * self.bits);
+            self.bytes.advance(groups * bits);
             (self.left, filled) = (self.left - groups, filled + groups * GROUP);
         }
         self.decoded.truncate(filled);
@@ -68,17 +74,22 @@ impl Runs {
     }
 
     #[inline(always)]
-    fn start_run(&mut self) -> Option<()> {
-        let length = self.bytes.iter().take(5).position(|byte| byte & 0x80 == 0)? + 1;
-        let header = self.bytes[..length].iter().rev().fold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7F));
-        self.bytes.advance(length);
+    fn start_run(&mut self, bits: usize) -> Option<()> {
+        let (mut header, mut shift) = (0, 0);
+        loop {
+            let byte = self.bytes.try_get_u8().ok().filter(|_| shift < 32)?;
+            (header, shift) = (header | u64::from(byte & 0x7F) << shift, shift + 7);
+            if byte & 0x80 == 0 {
+                break;
+            }
+        }
         (self.left, self.repeated) = (usize::try_from(header >> 1).ok().filter(|&left| left > 0)?, None);
         if header & 1 == 0 {
-            let spelled = self.bytes.get(..self.bits.div_ceil(8))?;
+            let spelled = self.bytes.get(..bits.div_ceil(8))?;
             let value = spelled.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
             self.bytes.advance(spelled.len());
-            self.repeated = Some((value >> self.bits == 0).then_some(value as u32)?);
-        } else if self.left.checked_mul(self.bits)? > self.bytes.len() {
+            self.repeated = Some((value >> bits == 0).then_some(value as u32)?);
+        } else if self.left.checked_mul(bits)? > self.bytes.len() {
             return None;
         }
         Some(())
@@ -99,7 +110,11 @@ fn unpack(bytes: &[u8], bits: usize) -> [u32; GROUP] {
     };
     let word = |at: usize| u64::from_le_bytes(window[at % 32..][..8].try_into().expect("there are 8 bytes"));
     let (first, mask, mut group) = (word(0), (1_u64 << bits) - 1, [0; GROUP]);
-    if bits <= 8 {
+    if bits <= 4 {
+        for (index, value) in group.iter_mut().enumerate() {
+            *value = first as u32 >> (index * bits) & mask as u32;
+        }
+    } else if bits <= 8 {
         for (index, value) in group.iter_mut().enumerate() {
             *value = (first >> (index * bits) & mask) as u32;
         }

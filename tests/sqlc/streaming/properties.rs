@@ -36,10 +36,6 @@ const ANY_INPUT: &[&str] = &[
     "SELECT a.k, SUM(b.v), COUNT(*) FROM a LEFT JOIN b ON a.v = b.v GROUP BY a.k",
     "SELECT a.id, n.name FROM a LEFT JOIN (VALUES (1, 'one'), (2, 'two')) AS n(v, name) ON a.v = n.v",
     "SELECT id FROM a WHERE v IN (SELECT v FROM b WHERE k = 'x')",
-    "SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE k = 'x' AND id < 12)",
-    "SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE b.k = a.k)",
-    "SELECT id, v IN (SELECT v FROM b WHERE k = 'x' AND id < 12) FROM a",
-    "SELECT id FROM a WHERE v >= ALL (SELECT v FROM b WHERE k = 'x' AND id < 12)",
     "SELECT k FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND b.v > a.v)",
     "SELECT id FROM a WHERE v = 0 OR EXISTS (SELECT 1 FROM b WHERE k = 'x' AND v = 1)",
     "SELECT id, (SELECT COUNT(*) FROM b WHERE a.k = b.k AND a.v = b.v) FROM a",
@@ -99,6 +95,10 @@ const TWO_CLOCKS: &[&str] = &[
 
 /// Each reading of a table gets a whole batch in turn, so only the final state is the same wherever they are cut.
 const READING_TWICE: &[&str] = &[
+    "SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE k = 'x' AND id < 12)",
+    "SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE b.k = a.k)",
+    "SELECT id, v IN (SELECT v FROM b WHERE k = 'x' AND id < 12) FROM a",
+    "SELECT id FROM a WHERE v >= ALL (SELECT v FROM b WHERE k = 'x' AND id < 12)",
     "SELECT x.id, y.id FROM a x LEFT JOIN a y ON x.k = y.k AND x.v = y.v + 1",
     "SELECT id FROM a x WHERE v = (SELECT MAX(v) FROM a y WHERE x.k = y.k)",
     "SELECT id, (SELECT COUNT(*) FROM b WHERE b.v < a.v) FROM a",
@@ -255,7 +255,7 @@ fn the_final_state_is_the_batch_answer_with_mini_batches_and_without_optional_ru
         ("table.exec.mini-batch.size", "5"),
         ("table.exec.mini-batch.allow-latency", "1 d"),
     ];
-    assert_final_states_are_the_batch_answers(&[ANY_INPUT], &settings, true);
+    assert_final_states_are_the_batch_answers(&[ANY_INPUT, READING_TWICE], &settings, true);
     assert_final_states_are_the_batch_answers(&[TWO_CLOCKS], &settings, false);
 }
 

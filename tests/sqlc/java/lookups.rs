@@ -209,5 +209,8 @@ fn explain_and_inspect_tell_of_asynchronous_functions() {
         format!("{}: {}", found.kind, found.signatures[0].1)
     };
     assert_eq!(outlook("udf.lookup.AsyncSquare"), "asynchronous scalar: hosted, since it is asynchronous");
-    assert!(outlook("udf.lookup.Callable$AsyncRows").contains("only a connector's lookup can call"));
+    assert_eq!(
+        outlook("udf.lookup.Callable$AsyncRows"),
+        "asynchronous table: hosted, since only a connector can call it"
+    );
 }

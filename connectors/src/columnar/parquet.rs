@@ -12,7 +12,7 @@ use sqlc_runtime::text::Zone;
 use sqlc_runtime::{Column, Error, InvalidResults, Result};
 
 use super::adapt::Adapter;
-use super::flat::{GroupReader, Request};
+use super::flat::{GroupReader, Request, WRONG_COUNT};
 use super::guard::{Failure, decoding};
 use super::pages::Pages;
 use super::statistics::summary;
@@ -235,7 +235,7 @@ impl Group {
         let batch = main.next_batch()?;
         match self.rows_left.checked_sub(batch.as_ref().map_or(0, RecordBatch::num_rows)) {
             Some(left) if left == 0 || batch.is_some() => self.rows_left = left,
-            _ => return Err("a row group holds another number of rows than it claims".into()),
+            _ => return Err(WRONG_COUNT.into()),
         }
         Ok((batch, millis.as_mut().map_or(Ok(None), GroupReader::next_batch)?))
     }

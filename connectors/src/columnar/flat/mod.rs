@@ -1,7 +1,7 @@
 //! Reads a Parquet row group, and decodes its flat columns of numbers and of coded text itself.
 //!
 //! The library finds and unpacks their pages, but is slow to spread values around NULLs and to convert decimals. It
-//! still decodes the other columns. At anything unusual it starts over with all of them, so every error is its own.
+//! still decodes the other columns. At anything unusual it starts over with all of them, and words the error.
 
 mod chunk;
 mod runs;
@@ -20,6 +20,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use self::chunk::{Chunk, CodedText, Numbers, Paged};
 use super::guard::Failure;
 use super::pages::Pages;
+
+pub(super) const WRONG_COUNT: &str = "a row group holds another number of rows than it claims";
 
 /// What to read.
 pub(super) struct Request {
@@ -48,7 +50,7 @@ pub(super) struct GroupReader {
     library: ParquetRecordBatchReader,
     schema: Option<SchemaRef>,
     rows_left: usize,
-    batches_given: usize,
+    rows_given: usize,
 }
 
 impl GroupReader {
@@ -67,7 +69,7 @@ impl GroupReader {
             chunks.clear();
         }
         let library = request.by_library(&others)?;
-        Ok(Self { request, chunks, library, schema: None, rows_left, batches_given: 0 })
+        Ok(Self { request, chunks, library, schema: None, rows_left, rows_given: 0 })
     }
 
     /// Whether the library has had to take over.
@@ -79,12 +81,15 @@ impl GroupReader {
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>, Failure> {
         if !self.chunks.is_empty() {
             if let Some(batch) = self.decode() {
-                self.batches_given += 1;
+                self.rows_given += batch.as_ref().map_or(0, RecordBatch::num_rows);
                 return Ok(batch);
             }
             self.chunks.clear();
             self.library = self.request.by_library(&self.request.columns)?;
-            self.library.by_ref().take(self.batches_given).try_for_each(|batch| batch.map(drop))?;
+            while self.rows_given > 0 {
+                let again = self.library.next().ok_or(WRONG_COUNT)??;
+                self.rows_given = self.rows_given.checked_sub(again.num_rows()).ok_or(WRONG_COUNT)?;
+            }
         }
         Ok(self.library.next().transpose()?)
     }

@@ -122,3 +122,21 @@ fn a_damaged_page_gives_what_the_library_gives() {
     }
     assert!(times_given_up > 50);
 }
+
+#[test]
+fn rows_beyond_a_groups_claim_are_not_lost_silently() {
+    let mut random = Rng::with_seed(0);
+    let file = file_of(&mut random, 50, Compression::UNCOMPRESSED);
+    for batch_size in [1, 16, 40, 64] {
+        let honest = request(&file, &mut random);
+        let mut footer = (**honest.file.metadata()).clone().into_builder();
+        let group = footer.take_row_groups().remove(0).into_builder().set_num_rows(40).build().unwrap();
+        let file = ArrowReaderMetadata::try_new(footer.add_row_group(group).build().into(), Default::default());
+        let mut reader =
+            GroupReader::new(Request { file: file.unwrap(), columns: vec![1], batch_size, ..honest }).unwrap();
+        let rows =
+            read(|| reader.next_batch()).map(|batches| batches.iter().map(|batch| batch[0].len()).sum::<usize>());
+        // The caller refuses more rows than were claimed.
+        assert!(matches!(rows, None | Some(50)), "{rows:?} rows in batches of {batch_size}");
+    }
+}

@@ -12,7 +12,7 @@ use sqlc_runtime::text::Zone;
 use sqlc_runtime::{Column, Error, InvalidResults, Result};
 
 use super::adapt::Adapter;
-use super::flat::{GroupReader, Request, WRONG_COUNT};
+use super::flat::{GroupReader, Request};
 use super::guard::{Failure, decoding};
 use super::pages::Pages;
 use super::statistics::summary;
@@ -136,7 +136,7 @@ impl Format for Parquet {
             if rows == 0 || skipped.unwrap_or(false) {
                 return None;
             }
-            let mut group = Group { plan: plan.clone(), index, rows_left: rows, readers: None };
+            let mut group = Group { plan: plan.clone(), index, readers: None };
             let name = input.name.clone();
             let place = format!("{name}, row");
             Some(Ok(binding.clone().morsel(place, rows_before, move || group.next_batch(&name))))
@@ -211,7 +211,6 @@ impl Plan {
 struct Group {
     plan: Arc<Plan>,
     index: usize,
-    rows_left: usize,
     readers: Option<(GroupReader, Option<GroupReader>)>,
 }
 
@@ -232,11 +231,6 @@ impl Group {
                 (!plan.int96.is_empty()).then(|| plan.reader(&plan.millis, &plan.int96, self.index)).transpose()?,
             )),
         };
-        let batch = main.next_batch()?;
-        match self.rows_left.checked_sub(batch.as_ref().map_or(0, RecordBatch::num_rows)) {
-            Some(left) if left == 0 || batch.is_some() => self.rows_left = left,
-            _ => return Err(WRONG_COUNT.into()),
-        }
-        Ok((batch, millis.as_mut().map_or(Ok(None), GroupReader::next_batch)?))
+        Ok((main.next_batch()?, millis.as_mut().map_or(Ok(None), GroupReader::next_batch)?))
     }
 }

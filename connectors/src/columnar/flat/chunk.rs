@@ -1,5 +1,6 @@
 //! The pages of one flat column in one row group. None means that something is amiss, or merely unusual.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, DictionaryArray, Int32Array, PrimitiveArray, StringArray};
@@ -137,12 +138,13 @@ impl<K: Kind> Paged<K> {
         if let Some(own) = &mut self.levels {
             *own = Runs::new(levels, 1)?;
         }
-        if nulls.is_some_and(|nulls| self.values_in_page().is_none_or(|count| count + nulls != self.rows)) {
+        let count = LazyCell::new(|| self.values_in_page());
+        if nulls.is_some_and(|nulls| count.is_none_or(|count| count + nulls != self.rows)) {
             return None;
         }
         self.values = match encoding {
             // Old writers gave values of a fixed length a prefix, which only shows in the page's size.
-            Encoding::PLAIN if values.len() == self.values_in_page()? * self.kind.width()? => Values::Plain(values),
+            Encoding::PLAIN if values.len() == (*count)? * self.kind.width()? => Values::Plain(values),
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 let bits = values.try_get_u8().ok()?;
                 Values::Coded(Runs::new(values, bits)?)

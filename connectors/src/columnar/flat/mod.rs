@@ -21,7 +21,7 @@ use self::chunk::{Chunk, CodedText, Numbers, Paged};
 use super::guard::Failure;
 use super::pages::Pages;
 
-pub(super) const WRONG_COUNT: &str = "a row group holds another number of rows than it claims";
+const WRONG_COUNT: &str = "a row group holds another number of rows than it claims";
 
 /// What to read.
 pub(super) struct Request {
@@ -34,6 +34,9 @@ pub(super) struct Request {
 }
 
 impl Request {
+    fn claimed_rows(&self) -> usize {
+        self.file.metadata().row_group(self.group).num_rows() as usize
+    }
     fn by_library(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader, Failure> {
         Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(self.pages.clone(), self.file.clone())
             .with_projection(ProjectionMask::roots(self.file.parquet_schema(), columns.iter().copied()))
@@ -49,7 +52,6 @@ pub(super) struct GroupReader {
     chunks: Vec<Option<Box<dyn Chunk>>>,
     library: ParquetRecordBatchReader,
     schema: Option<SchemaRef>,
-    rows_left: usize,
     rows_given: usize,
 }
 
@@ -57,11 +59,11 @@ impl GroupReader {
     pub fn new(request: Request) -> Result<Self, Failure> {
         let Request { file, columns, .. } = &request;
         let (group, pages) = (file.metadata().row_group(request.group), Arc::new(request.pages.clone()));
-        let (rows_left, mut chunks) = (group.num_rows() as usize, Vec::from_iter(columns.iter().map(|_| None)));
+        let mut chunks = Vec::from_iter(columns.iter().map(|_| None));
         for (leaf, chunk) in group.columns().iter().enumerate() {
             let root = file.parquet_schema().get_column_root_idx(leaf);
             if let Ok(slot) = columns.binary_search(&root) {
-                chunks[slot] = decoder(chunk, file.schema().field(root).data_type(), &pages, rows_left);
+                chunks[slot] = decoder(chunk, file.schema().field(root).data_type(), &pages, request.claimed_rows());
             }
         }
         let others: Vec<_> = columns.iter().zip(&chunks).filter(|(_, own)| own.is_none()).map(|(&at, _)| at).collect();
@@ -69,26 +71,29 @@ impl GroupReader {
             chunks.clear();
         }
         let library = request.by_library(&others)?;
-        Ok(Self { request, chunks, library, schema: None, rows_left, rows_given: 0 })
-    }
-
-    /// Whether the library has had to take over.
-    #[cfg(test)]
-    fn decodes_nothing(&self) -> bool {
-        self.chunks.is_empty()
+        Ok(Self { request, chunks, library, schema: None, rows_given: 0 })
     }
 
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>, Failure> {
+        let batch = self.read()?;
+        self.rows_given += batch.as_ref().map_or(0, RecordBatch::num_rows);
+        match self.request.claimed_rows().checked_sub(self.rows_given) {
+            Some(left) if left == 0 || batch.is_some() => Ok(batch),
+            _ => Err(WRONG_COUNT.into()),
+        }
+    }
+
+    fn read(&mut self) -> Result<Option<RecordBatch>, Failure> {
         if !self.chunks.is_empty() {
             if let Some(batch) = self.decode() {
-                self.rows_given += batch.as_ref().map_or(0, RecordBatch::num_rows);
                 return Ok(batch);
             }
             self.chunks.clear();
             self.library = self.request.by_library(&self.request.columns)?;
-            while self.rows_given > 0 {
+            let mut to_skip = self.rows_given;
+            while to_skip > 0 {
                 let again = self.library.next().ok_or(WRONG_COUNT)??;
-                self.rows_given = self.rows_given.checked_sub(again.num_rows()).ok_or(WRONG_COUNT)?;
+                to_skip = to_skip.checked_sub(again.num_rows()).ok_or(WRONG_COUNT)?;
             }
         }
         Ok(self.library.next().transpose()?)
@@ -96,11 +101,9 @@ impl GroupReader {
 
     fn decode(&mut self) -> Option<Option<RecordBatch>> {
         let Some(others) = self.library.next().transpose().ok()? else {
-            let is_whole = self.rows_left == 0 && self.chunks.iter_mut().flatten().all(|chunk| chunk.is_exhausted());
-            return is_whole.then_some(None);
+            return self.chunks.iter_mut().flatten().all(|chunk| chunk.is_exhausted()).then_some(None);
         };
         let (rows, mut others) = (others.num_rows(), others.columns().iter().cloned());
-        self.rows_left = self.rows_left.checked_sub(rows)?;
         let arrays =
             self.chunks.iter_mut().map(|chunk| chunk.as_mut().map_or_else(|| others.next(), |own| own.take(rows)));
         let arrays: Vec<_> = arrays.collect::<Option<_>>()?;

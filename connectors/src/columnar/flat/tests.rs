@@ -93,8 +93,11 @@ fn read(mut next: impl FnMut() -> Result<Option<RecordBatch>, Failure>) -> Optio
 /// What the library reads, what sqlc reads, and whether it needed the library for that.
 fn both(request: Request) -> ([Option<Vec<Vec<ArrayRef>>>; 2], bool) {
     let mut library = request.by_library(&request.columns).unwrap();
+    // The library doesn't hold a group to its count of rows.
+    let expected = read(|| Ok(library.next().transpose()?))
+        .filter(|batches| batches.iter().map(|batch| batch[0].len()).sum::<usize>() == request.claimed_rows());
     let mut own = GroupReader::new(request).unwrap();
-    ([read(|| Ok(library.next().transpose()?)), read(|| own.next_batch())], own.decodes_nothing())
+    ([expected, read(|| own.next_batch())], own.chunks.is_empty())
 }
 
 #[test]
@@ -134,9 +137,7 @@ fn rows_beyond_a_groups_claim_are_not_lost_silently() {
         let file = ArrowReaderMetadata::try_new(footer.add_row_group(group).build().into(), Default::default());
         let mut reader =
             GroupReader::new(Request { file: file.unwrap(), columns: vec![1], batch_size, ..honest }).unwrap();
-        let rows =
-            read(|| reader.next_batch()).map(|batches| batches.iter().map(|batch| batch[0].len()).sum::<usize>());
-        // The caller refuses more rows than were claimed.
-        assert!(matches!(rows, None | Some(50)), "{rows:?} rows in batches of {batch_size}");
+        let end = std::iter::from_fn(|| reader.next_batch().transpose()).find_map(Result::err);
+        assert_eq!(end.map(|error| error.to_string()).as_deref(), Some(WRONG_COUNT), "batches of {batch_size}");
     }
 }
